@@ -14,10 +14,10 @@ from benchmarks.inputs import MODELS, cached, data, model
 from benchmarks.rows import Row, at_most
 from calibration.datasets import open_dataset
 from calibration.metrics import Scores, Truth, match
+from edge.core.picture import BgrPicture
 from edge.model.detections import Detections
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture
 
 TIMED = False
 

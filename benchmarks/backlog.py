@@ -18,9 +18,9 @@ from benchmarks.inputs import sized
 from benchmarks.rows import Row, at_least
 from benchmarks.timing import peak_mb
 from edge.config import OutboxConfig
-from edge.events import Event, Moment, Origin
+from edge.core.events import Event, Moment, Origin
+from edge.core.motion import Motion
 from edge.links.outbox import Outbox
-from edge.motion import Motion
 from tests.faults.parts import Centre
 from tests.faults.rig import Rig
 from tests.rig import eventually

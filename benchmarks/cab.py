@@ -21,11 +21,11 @@ from benchmarks.rows import Row, at_least, exactly
 from benchmarks.timing import EDGE
 from edge.cab.lane import open_lane
 from edge.config import CabConfig, camera_from_options
+from edge.core.picture import BgrPicture, Frame
+from edge.core.state import State
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture, Frame
-from edge.runner import run_frames
-from edge.state import State
+from edge.model.runner import run_frames
 
 TIMED = False
 RAIL_CENTRES_M = 1.505

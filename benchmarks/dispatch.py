@@ -21,7 +21,7 @@ from benchmarks.dispatch_fleet import RATE, UNITS, Run, allow_many_files, traffi
 from benchmarks.inputs import CACHE, cached, sized
 from benchmarks.rows import Row, Unavailable, at_least, at_most
 from benchmarks.timing import peak_mb
-from edge.demo.broker import Broker
+from edge.cli.demo.broker import Broker
 from edge.dispatch.database import Database
 from edge.dispatch.fleet import Fleet
 from edge.dispatch.store import Store

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.dispatch_fleet import RATE, Run, allow_many_files
 from benchmarks.inputs import sized
 from benchmarks.rows import Row, Unavailable, exactly
-from edge.demo.broker import Broker
+from edge.cli.demo.broker import Broker
 from tests.dispatch.servers import POSTGRES, UNLIMITED, Dispatch, Postgres
 from tests.rig import eventually
 

@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks.inputs import sized
 from benchmarks.rows import Row, at_most
-from edge.demo.broker import Broker, free_port
+from edge.cli.demo.broker import Broker, free_port
 from tests.blobs import make_blob_model
 from tests.rig import Locomotive, eventually, listening
 from tests.service.daemons import daemon, scrape

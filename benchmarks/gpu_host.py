@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.inputs import data
 from benchmarks.rows import Row
 from calibration.bench.frames import as_bgr, as_nv12
+from edge.core.picture import Region
 from edge.model.backends.tensorrt.packet import pack, packet_size
 from edge.model.fitting import fit_into, place
-from edge.picture import Region
 
 TIMED = True
 SIZE = (384, 640)

@@ -18,11 +18,11 @@ import numpy as np
 from benchmarks.inputs import sized
 from benchmarks.rows import Row, at_least
 from edge.config import camera_from_options
+from edge.core.motion import Motion
 from edge.linescan.intake import Scanner, open_scanner
-from edge.linescan.intake.developing import Developer
 from edge.linescan.intake.feed import Feed
+from edge.linescan.intake.pixel_format import Developer
 from edge.linescan.splitting import Splitter
-from edge.motion import Motion
 from edge.simulator.train import Train
 from edge.sources.aravis_pixels import PixelFormat
 from edge.sources.source import identify

@@ -20,8 +20,8 @@ import numpy as np
 from benchmarks.inputs import cached, data, model, sized
 from benchmarks.rows import Row, at_most
 from benchmarks.timing import EDGE, peak_mb
-from edge.demo.broker import Broker, Subscriber
-from edge.demo.pseudo_terminal import PseudoTerminal
+from edge.cli.demo.broker import Broker, Subscriber
+from edge.cli.demo.pseudo_terminal import PseudoTerminal
 
 TIMED = True
 FPS, BAUD, BITS_PER_BYTE = 30, 115200, 10

@@ -11,10 +11,10 @@ import numpy as np
 from benchmarks.inputs import data, model
 from edge.config import CameraConfig
 from edge.config.inspection import ObjectsConfig
-from edge.detectors import Detectors
 from edge.linescan.intake import open_scanner
 from edge.linescan.replay import inspect_trains
 from edge.model.detections import iou
+from edge.model.model_set import ModelSet
 
 CUTOUTS = [f"person_{number:02}" for number in range(1, 13)] + ["dog_01"]
 
@@ -40,7 +40,7 @@ def open_portal():
     with TemporaryDirectory() as folder:
         source = str(Path(folder, "strip.bmp"))
         camera = CameraConfig(name="side", mode="linescan", source=source, model=model("yolo11n-640"))
-        with closing(Detectors([camera])) as detectors:
+        with closing(ModelSet([camera])) as detectors:
             detectors.open()
             yield Portal(camera, detectors)
 

@@ -20,7 +20,7 @@ import cv2
 from benchmarks.inputs import cached, model, sized
 from benchmarks.rows import Row, at_most, exactly
 from benchmarks.timing import EDGE, peak_mb
-from edge.demo.broker import Broker, Subscriber
+from edge.cli.demo.broker import Broker, Subscriber
 from edge.simulator.train import Train
 
 TIMED = True

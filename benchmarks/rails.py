@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.inputs import data, sized
 from benchmarks.rows import Row, at_least, at_most
 from edge.cab.rails import RailFollower, find_rails
-from edge.picture import BgrPicture
+from edge.core.picture import BgrPicture
 from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.ride import Ride
 from edge.sources.files import list_pictures, read_picture

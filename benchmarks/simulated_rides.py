@@ -16,8 +16,8 @@ from benchmarks.inputs import cached, model, sized
 from benchmarks.rows import Row, at_least, exactly
 from edge.cab.replay import replay
 from edge.config import CabConfig, camera_from_options
+from edge.core.motion import Motion
 from edge.model.detections import iou
-from edge.motion import Motion
 from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.ride import Ride
 

@@ -17,8 +17,8 @@ from benchmarks.inputs import data, sized
 from benchmarks.pasting import CUTOUTS, cutout, open_portal, paste, score, strips
 from benchmarks.rows import Row, at_least
 from benchmarks.timing import peak_mb
+from edge.core.picture import BgrPicture, Region
 from edge.linescan.inspection.grid import spread
-from edge.picture import BgrPicture, Region
 
 TIMED = True
 HEIGHT, LENGTH, TILE, OVERLAP = 1024, sized(16000, 2700), 640, 0.2

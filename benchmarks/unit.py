@@ -6,8 +6,8 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from edge.demo.broker import Broker, free_port
-from edge.demo.pseudo_terminal import PseudoTerminal
+from edge.cli.demo.broker import Broker, free_port
+from edge.cli.demo.pseudo_terminal import PseudoTerminal
 from tests.rig import eventually, parse_line
 from tests.service.daemons import daemon, scrape
 

@@ -9,9 +9,9 @@ from typer import Option
 
 from calibration import AnchorMethod
 from calibration.size import parse_size
-from edge.errors import InputError
-from edge.storage import write_atomically
-from edge.terminal import new_app, run_app
+from edge.core.errors import InputError
+from edge.system.files import write_atomically
+from edge.system.terminal import new_app, run_app
 
 log = logging.getLogger("calibration.anchors")
 
@@ -39,7 +39,7 @@ def anchors(
         raise InputError(f"edge-anchors needs {error.name}: pip install 'rail-edge[export]'") from error
     from calibration.anchors import cluster, elbow, sweep
     from calibration.datasets.examples import box_sizes, open_labelled, scaled_labels
-    from edge.progress import with_progress
+    from edge.system.progress import with_progress
 
     height, width = parse_size(size)
     if plot.suffix.lower() != ".png" or not plot.parent.is_dir():

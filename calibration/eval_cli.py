@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from edge.model.backends import BackendName
-from edge.terminal import new_app, run_app
+from edge.system.terminal import new_app, run_app
 
 app = new_app("Score models on labelled pictures.")
 

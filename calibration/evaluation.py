@@ -9,12 +9,12 @@ from typing import Any
 
 from calibration.datasets import Dataset, Sample
 from calibration.metrics import Scores, Truth, match
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.model.backends import BackendName
 from edge.model.detections import Detections
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.progress import with_progress
+from edge.system.progress import with_progress
 
 LOWEST_SCORE = 0.001
 """Average precision needs the weak detections too."""

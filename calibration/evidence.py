@@ -6,7 +6,7 @@ from dataclasses import replace
 from calibration.datasets import Dataset
 from calibration.metrics import Scores
 from calibration.recall import MIN_BOXES
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from calibration.evaluation import Measurement, conclude, require_numbers, surve
 from calibration.evidence import require_evidence
 from calibration.metrics import Scores, match
 from calibration.recall import CONFIDENCE, MIN_BOXES, RecallLoss, recall_losses
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.model.backends import BackendName
 from edge.model.detector import Detector
 from edge.model.file import Accuracy, ModelFile

@@ -15,12 +15,12 @@ from calibration.placement import Group, buildable, insert_quantisers, multiplic
 from calibration.probe import Probe
 from calibration.ranges import best_scale, histogram, holds_only_numbers, lowest_value
 from calibration.sensitivity import sensitivities
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.model.backends.unsigned import use_unsigned_activations
 from edge.model.file import BOXES, SCORES, ModelFile
 from edge.model.fitting import fitted
 from edge.model.graph import FLOAT_ORIGINAL, Graph
-from edge.progress import with_progress
+from edge.system.progress import with_progress
 
 _DISTORTION_PER_MAP_POINT = 0.0012
 _LATER_ATTEMPTS = (0.8, 1 / 3)

@@ -14,8 +14,8 @@ from calibration.drift import Change
 from calibration.gate import Verdict
 from calibration.metrics import RECALLS
 from calibration.recall import CONFIDENCE, MIN_BOXES
-from edge.picture import encode_jpeg
-from edge.storage import write_atomically
+from edge.core.picture import encode_jpeg
+from edge.system.files import write_atomically
 
 _CURVES = 11
 _DOTS = 2000

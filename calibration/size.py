@@ -2,7 +2,7 @@
 
 import re
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 MIN_SIDE, MAX_SIDE = 32, 4096
 

@@ -7,7 +7,7 @@ import numpy as np
 from calibration.datasets import Sample
 from calibration.evaluation import survey
 from calibration.metrics import SAME_OBJECT_IOU
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import ModelFile

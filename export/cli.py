@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from calibration.size import parse_size
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model import View
-from edge.terminal import new_app, run_app
+from edge.system.terminal import new_app, run_app
 from export.options import ColourOrder, Options, Scaling
 
 app = new_app("Turn a trained detector into the model file that a unit runs.")

@@ -8,12 +8,12 @@ from typing import get_args
 import numpy as np
 
 from calibration.datasets import Sample
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.picture import BgrPicture, Picture
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture, Picture
-from edge.progress import with_progress
+from edge.system.progress import with_progress
 from export.network import Colours
 from export.options import ColourOrder, Scaling
 

@@ -12,7 +12,7 @@ from calibration.evidence import with_enough_to_judge
 from calibration.gate import Budget, judge
 from calibration.quantiser import quantised_versions
 from calibration.report import write_report
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.model.file import MAX_CANDIDATES, Metadata, ModelFile
 from export.assembly import assemble
 from export.class_order import check_class_order

@@ -7,7 +7,8 @@ from contextlib import closing
 import cv2
 import numpy as np
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import Picture, encode_jpeg
 from edge.model.backends.base import Backend
 from edge.model.backends.onnxruntime import CpuBackend
 from edge.model.backends.openvino import OpenVinoBackend
@@ -16,7 +17,6 @@ from edge.model.file import KnownAnswer, ModelFile
 from edge.model.fitting import fitted
 from edge.model.known_answers import WEAKEST_SHARE, error_of, pixels_of
 from edge.model.nms import suppress
-from edge.picture import Picture, encode_jpeg
 
 log = logging.getLogger(__name__)
 

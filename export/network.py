@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import onnx
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model import View
 from edge.model.backends.onnxruntime import open_session
 from edge.model.file import SCORES

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model import View
 
 ColourOrder = Literal["rgb", "bgr"]

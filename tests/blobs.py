@@ -8,9 +8,9 @@ from onnx import TensorProto, helper
 
 from calibration.datasets import Dataset, Sample
 from calibration.quantiser import quantised_versions
+from edge.core.picture import BgrPicture
 from edge.model.file import BOXES, SCORES, Metadata, ModelFile
 from edge.model.graph import Graph
-from edge.picture import BgrPicture
 from export.assembly import assemble
 from export.known_answers import choose_known_answers
 from export.network import OPSET, Network

@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+from edge.cli.demo.broker import Subscriber
+from edge.cli.demo.pseudo_terminal import PseudoTerminal
 from edge.config import CameraConfig
-from edge.demo.broker import Subscriber
-from edge.demo.pseudo_terminal import PseudoTerminal
 
 SERIAL_FIELDS = ["format", "unit", "mode", "seq", "state", "distance", "sight", "age", "flags"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
-from edge.schemas import EVENTS, STATUS
+from edge.core.schemas import EVENTS, STATUS
 
 SCHEMAS = Path(__file__).resolve().parents[1] / "docs/schemas"
 

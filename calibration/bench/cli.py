@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.model.backends import BackendName
-from edge.terminal import new_app, run_app
+from edge.system.terminal import new_app, run_app
 
 app = new_app("Build each engine of a model, check it against the reference, and time it stage by stage.")
 

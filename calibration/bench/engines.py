@@ -12,7 +12,7 @@ from calibration.bench.frames import as_bgr, as_nv12
 from calibration.bench.timing import time_stages
 from calibration.datasets import Dataset
 from calibration.evaluation import score
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.model.backends import BackendName, backend_class, resolve
 from edge.model.detections import Detections
 from edge.model.detector import Detector

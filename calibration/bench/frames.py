@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.picture import BgrPicture, Picture
+from edge.core.picture import BgrPicture, Picture
 from edge.sources.yuv import BT601, YuvPicture, yuv_to_bgr_matrix
 
 

@@ -7,9 +7,9 @@ from itertools import cycle, islice, takewhile
 import numpy as np
 
 from calibration.bench.frames import as_bgr, as_nv12
+from edge.core.picture import Picture
 from edge.model.detector import Detector
 from edge.model.known_answers import pixels_of
-from edge.picture import Picture
 
 FRAME_SIZE = (1920, 1080)
 _FRAMES = 16

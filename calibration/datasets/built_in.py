@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from calibration.datasets.dataset import Dataset, Sample
 from calibration.datasets.files import decode_jpeg
-from edge.picture import Picture, encode_jpeg
+from edge.core.picture import Picture, encode_jpeg
 from edge.simulator.scenes import scene
 from edge.sources.files import read_picture
 

@@ -22,7 +22,7 @@ from calibration.datasets.files import (
 )
 from calibration.datasets.labels import Kind, Labels
 from calibration.datasets.names import tidy_name
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 _OTHER_TASKS = ("person_keypoints_", "panoptic_", "stuff_")
 _SIDES = ("width", "height")

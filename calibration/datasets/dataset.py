@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from calibration.datasets.labels import Labels
-from edge.errors import InputError
-from edge.picture import Picture
+from edge.core.errors import InputError
+from edge.core.picture import Picture
 
 MAX_PICTURES = 2000
 """To calibrate on, and to judge on."""

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.datasets.dataset import Dataset, Sample
 from calibration.datasets.labels import Kind, Labels
 from calibration.datasets.opening import open_dataset
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 
 from calibration.datasets.dataset import Sample
 from calibration.datasets.labels import Labels
-from edge.picture import BgrPicture
+from edge.core.picture import BgrPicture
 from edge.sources.files import PICTURE_SUFFIXES, read_picture
-from edge.text_file import read_text
+from edge.system.text_file import read_text
 
 Item = TypeVar("Item")
 

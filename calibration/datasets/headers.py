@@ -2,7 +2,7 @@
 
 from PIL import ExifTags, Image
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 Image.MAX_IMAGE_PIXELS = None  # A line-scan strip can be over the limit, and nothing is decoded here.
 _QUARTER_TURNS = (5, 6, 7, 8)

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 UNKNOWN = -1
 """Stands for a class that the model does not have."""

@@ -13,8 +13,8 @@ import yaml
 
 from calibration.datasets.files import read_lines
 from calibration.datasets.labels import UNKNOWN
-from edge.errors import InputError
-from edge.text_file import read_text
+from edge.core.errors import InputError
+from edge.system.text_file import read_text
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from calibration.datasets.labels import Kind
 from calibration.datasets.names import model_numbers
 from calibration.datasets.pictures import read_pictures
 from calibration.datasets.video import read_video
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources.files import PICTURE_SUFFIXES
 
 

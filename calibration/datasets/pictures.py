@@ -4,7 +4,7 @@ from pathlib import Path
 
 from calibration.datasets.dataset import Dataset
 from calibration.datasets.files import by_split, evaluation_and_training, files_under, picture_sample
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 
 def read_pictures(folder: Path) -> Dataset:

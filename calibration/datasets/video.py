@@ -8,9 +8,9 @@ from pathlib import Path
 
 from calibration.datasets.dataset import Dataset, Sample
 from calibration.datasets.files import decode_jpeg
-from edge.picture import Picture, encode_jpeg
-from edge.progress import with_progress
+from edge.core.picture import Picture, encode_jpeg
 from edge.sources import read_frames
+from edge.system.progress import with_progress
 
 MAX_FRAMES = 800
 

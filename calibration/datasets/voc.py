@@ -16,9 +16,9 @@ from calibration.datasets.files import (
 )
 from calibration.datasets.labels import Kind, Labels
 from calibration.datasets.names import tidy_name
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources.files import PICTURE_SUFFIXES
-from edge.text_file import read_text
+from edge.system.text_file import read_text
 
 
 def read_voc(folder: Path) -> Dataset | None:

@@ -20,8 +20,8 @@ from calibration.datasets.files import (
 )
 from calibration.datasets.labels import Kind, Labels
 from calibration.datasets.names import names_from, read_class_names
-from edge.errors import InputError
-from edge.text_file import read_text
+from edge.core.errors import InputError
+from edge.system.text_file import read_text
 
 log = logging.getLogger(__name__)
 

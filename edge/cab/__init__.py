@@ -1,0 +1,1 @@
+"""Cab mode: what is in the train's path."""

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edge.cab.ground import rail_centres_m
+from edge.cab.geometry.ground import rail_centres_m
 from edge.config import CabConfig
 
 GREEN, AMBER, RED, GREY, WHITE = (60, 160, 40), (0, 160, 240), (40, 40, 220), (110, 110, 110), (255, 255, 255)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.picture import Picture, Region
+from edge.core.picture import Picture, Region
 
 
 def grey_of(picture: Picture, region: Region, size: tuple[int, int]) -> np.ndarray:

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from edge.cab.blindness import Blindness
-from edge.cab.corridor import Corridor, CorridorKeeper
-from edge.cab.freezing import STILL
-from edge.cab.ground import Ground
-from edge.cab.mounting import Mounting
-from edge.cab.obstacles import ObstacleLog, time_to_impact_s
-from edge.cab.tracker import Step, Track, Tracker
+from edge.cab.geometry.corridor import Corridor, CorridorKeeper
+from edge.cab.geometry.ground import Ground
+from edge.cab.geometry.mounting import Mounting
+from edge.cab.track.blindness import Blindness
+from edge.cab.track.freezing import STILL
+from edge.cab.track.visibility import visible_scale
+from edge.cab.tracking.obstacles import ObstacleLog, time_to_impact_s
+from edge.cab.tracking.tracker import Step, Track, Tracker
+from edge.cab.tracking.zones import Sighting, Zone, place
 from edge.cab.views import Views
-from edge.cab.visibility import visible_scale
-from edge.cab.zones import Sighting, Zone, place
 from edge.config import CabConfig
-from edge.events import Event
-from edge.inspector import Report
+from edge.core.events import Event
+from edge.core.motion import KMH_PER_MPS
+from edge.core.picture import Frame, Region
+from edge.core.state import State
 from edge.model.detections import Detections
-from edge.motion import KMH_PER_MPS
-from edge.picture import Frame, Region
-from edge.state import State
+from edge.model.inspector import FrameReport
 
 # A source with frames this far apart has time for every view, and cannot wait for a crop's turn.
 SLOW_PERIOD_S = 0.095
@@ -114,7 +114,7 @@ class CabInspector:
         blind = self._blindness.check(frame)
         self._looks.append(Look(self._corridor, far_scale, blind, min(step_s, LONGEST_STEP_S), turns))
 
-    def inspect(self, frame: Frame, regions: Sequence[Region], found: Sequence[Detections]) -> Report:
+    def inspect(self, frame: Frame, regions: Sequence[Region], found: Sequence[Detections]) -> FrameReport:
         look, config, speed_mps = self._looks.popleft(), self._config, frame.motion.speed_mps
         merged, in_whole = self._views.merge(regions, found)
         # A crop that failed vouches for nothing until its next turn.
@@ -178,8 +178,8 @@ def _report(
     sightings: Sequence[Sighting] = (),
     events: Sequence[Event] = (),
     **known: Any,
-) -> Report:
+) -> FrameReport:
     record: dict[str, Any] = {"type": "frame", "frame": frame.index, "state": state.word, "reason": reason}
     record |= dict.fromkeys(("distance_m", "time_to_impact_s", "sight_m", "stopping_distance_m", "corridor", "rails"))
     record |= known | {"objects": [each.to_record() for each in sightings]}
-    return Report(state, record, reason, record["distance_m"], record["sight_m"], events)
+    return FrameReport(state, record, reason, record["distance_m"], record["sight_m"], events)

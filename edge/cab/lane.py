@@ -1,13 +1,13 @@
 """A cab camera's inspector, joined to its detector."""
 
+from edge.cab.geometry.mounting import Mounting
 from edge.cab.inspector import CabInspector
-from edge.cab.mounting import Mounting
 from edge.config import CameraConfig
-from edge.errors import InputError
-from edge.inspector import Report
+from edge.core.errors import InputError
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.runner import Lane
+from edge.model.inspector import FrameReport
+from edge.model.runner import Lane
 
 
 def refuse_wagon_model(camera: CameraConfig, model: ModelFile) -> None:
@@ -15,7 +15,7 @@ def refuse_wagon_model(camera: CameraConfig, model: ModelFile) -> None:
         raise InputError(f"{model.metadata.name} looks at wagons, and would see no hazard from the cab {camera.name}")
 
 
-def open_lane(camera: CameraConfig, detector: Detector, mounting: Mounting | None = None) -> Lane[Report]:
+def open_lane(camera: CameraConfig, detector: Detector, mounting: Mounting | None = None) -> Lane[FrameReport]:
     refuse_wagon_model(camera, model := detector.model)
     inspector = CabInspector(camera.cab, model.classes, model.width, model.height, mounting)
     return Lane(camera.name, detector, inspector, soft_nms=True)

@@ -11,12 +11,12 @@ from typing import Any
 from edge.cab.lane import open_lane
 from edge.cab.video import AnnotatedVideo, frame_rate
 from edge.config import CameraConfig
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.motion import Motion
+from edge.core.picture import Frame
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.motion import Motion
-from edge.picture import Frame
-from edge.runner import FRAMES_AHEAD, run_frames
+from edge.model.runner import FRAMES_AHEAD, run_frames
 from edge.sources import read_frames
 from edge.sources.source import identify
 

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from edge.cab.blindness import Blindness
-from edge.cab.board import CabBoard
+from edge.cab.status import CabStatus
+from edge.cab.track.blindness import Blindness
 from edge.config import CameraConfig
-from edge.inspector import Report
-from edge.motion import Motion
-from edge.picture import Frame
+from edge.core.motion import Motion
+from edge.core.picture import Frame
+from edge.core.state import State
+from edge.model.inspector import FrameReport
 from edge.sources import LiveSource
-from edge.state import State
 
 
 class Standby:
-    def __init__(self, camera: CameraConfig, source: LiveSource, board: CabBoard, motion: Callable[[], Motion]) -> None:
+    def __init__(
+        self, camera: CameraConfig, source: LiveSource, board: CabStatus, motion: Callable[[], Motion]
+    ) -> None:
         self._name = camera.name
         self._source = source
         self._board = board
@@ -34,6 +36,6 @@ class Standby:
             # told the speed, which would excuse it: every reversal is at a standstill.
             is_frozen = self._blindness.check(frame) == "frozen"
             if is_active and is_frozen:
-                self._board.post(self._name, Report(State.FAULT, {}, "frozen"), frame.received)
+                self._board.post(self._name, FrameReport(State.FAULT, {}, "frozen"), frame.received)
             self._is_resting = is_frozen or not is_active
         return None if self._is_resting else replace(frame, motion=self._motion())

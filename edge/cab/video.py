@@ -7,8 +7,8 @@ import cv2
 
 from edge.cab.drawing import draw
 from edge.config import CabConfig
-from edge.errors import InputError
-from edge.picture import Picture
+from edge.core.errors import InputError
+from edge.core.picture import Picture
 
 
 class AnnotatedVideo:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.cab.corridor import Corridor
+from edge.cab.geometry.corridor import Corridor
 from edge.config import CabConfig
+from edge.core.picture import Region
 from edge.model.detections import Detections, areas, intersections
-from edge.picture import Region
 
 PERSON_HEIGHT_M = 1.7
 # Enlarging by more than this brings false alarms.

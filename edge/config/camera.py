@@ -12,8 +12,8 @@ from edge.config.cab import CabConfig
 from edge.config.inspection import BoltsConfig, ObjectsConfig
 from edge.config.scan import ScanConfig
 from edge.config.split import SplitConfig
+from edge.core.motion import Direction
 from edge.model.backends import BackendName
-from edge.motion import Direction
 
 # With the serial heartbeat of 100 ms, a camera that stops gives FAULT within 500 ms.
 FRAME_TIMEOUT_S = 0.35

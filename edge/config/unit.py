@@ -15,8 +15,8 @@ from edge.config.mistakes import explain_keys, explain_syntax
 from edge.config.portal import PortalConfig
 from edge.config.scan import WheelSensorConfig
 from edge.config.upkeep import ClipsConfig, HealthConfig, MetricsConfig
-from edge.errors import InputError
-from edge.text_file import read_text
+from edge.core.errors import InputError
+from edge.system.text_file import read_text
 
 
 class Config(Section):

@@ -9,8 +9,8 @@ from pathlib import Path
 from fastapi import HTTPException, Request
 
 from edge.config.links import is_loopback
-from edge.errors import InputError
-from edge.text_file import read_text
+from edge.core.errors import InputError
+from edge.system.text_file import read_text
 
 MIN_PASSWORD = 8
 GUESSES_PER_MINUTE = 20

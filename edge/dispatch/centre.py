@@ -13,19 +13,19 @@ import uvicorn
 from pydantic import ValidationError
 
 from edge.config.links import MqttConfig, is_loopback
+from edge.core.errors import EdgeError, InputError
 from edge.dispatch.access import Gate
 from edge.dispatch.database import Database
+from edge.dispatch.failover import Relief, StandIn
 from edge.dispatch.fleet import Fleet
-from edge.dispatch.keeper import Keeper
+from edge.dispatch.housekeeping import Keeper
 from edge.dispatch.queries import Queries
-from edge.dispatch.relief import Relief, StandIn
 from edge.dispatch.rendering import TEMPLATES
 from edge.dispatch.store import Store
 from edge.dispatch.subscriber import EventSubscriber, StatusSubscriber
 from edge.dispatch.web import new_site
-from edge.errors import EdgeError, InputError
-from edge.links.mqtt_client import new_client
-from edge.worker import Worker
+from edge.links.mqtt.client import new_client
+from edge.system.worker import Worker
 
 log = logging.getLogger(__name__)
 

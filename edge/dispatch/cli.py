@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from edge.errors import EdgeError, InputError
-from edge.terminal import new_app, run_app
+from edge.core.errors import EdgeError, InputError
+from edge.system.terminal import new_app, run_app
 
 app = new_app("")
 

@@ -12,8 +12,8 @@ from pydantic_core import to_json
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from edge.core.errors import EdgeError, InputError
 from edge.dispatch import tables
-from edge.errors import EdgeError, InputError
 
 MIGRATION_LOCK = 0x7261696C
 # Without these, a server that vanishes would hold a copy up for many minutes.

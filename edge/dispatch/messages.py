@@ -9,10 +9,10 @@ from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from edge.config.base import check_name
-from edge.events import VERSION
-from edge.schemas import EVENTS
-from edge.schemas.events import EventBody
-from edge.schemas.status import OfflineStatus, OnlineStatus
+from edge.core.events import VERSION
+from edge.core.schemas import EVENTS
+from edge.core.schemas.events import EventBody
+from edge.core.schemas.status import OfflineStatus, OnlineStatus
 
 Body = dict[str, Any]
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from edge.core.events import describe
 from edge.dispatch import messages
 from edge.dispatch.database import Database
 from edge.dispatch.store import class_key
 from edge.dispatch.tables import counts, events, images, labels, set_aside, streams, trains
-from edge.events import describe
 
 PAGE = 48
 MOST_COUNTED = 1000

@@ -15,13 +15,13 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from edge.config.base import check_name
 from edge.config.links import MqttConfig
+from edge.core.errors import InputError
 from edge.dispatch.database import explain
 from edge.dispatch.fleet import Fleet
 from edge.dispatch.messages import SetAside, read_status
 from edge.dispatch.store import Store
-from edge.errors import InputError
-from edge.links.mqtt_client import new_client
-from edge.worker import Worker
+from edge.links.mqtt.client import new_client
+from edge.system.worker import Worker
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Line-scan mode: a verdict for each passing wagon."""

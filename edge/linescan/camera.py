@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from edge.config import CameraConfig
-from edge.detectors import Detectors
+from edge.core.picture import Picture, Region
 from edge.linescan.blanks import hides_wagon, went_blank
 from edge.linescan.inspection import BoltCascade, ObjectSearch
 from edge.linescan.intake.feed import UNKNOWN_LOSS
 from edge.linescan.parts import Cut, Looker, Span, TrainEnd, TrainStart
-from edge.linescan.portal import News
 from edge.linescan.receiver import MARGIN, Receiver
-from edge.linescan.results import MAX_CROPS, WAGON_SIZE, Sighting, crop, metres, place, reduced
 from edge.linescan.splitting import Recutter
+from edge.linescan.verdicts.portal import News
+from edge.linescan.verdicts.results import MAX_CROPS, WAGON_SIZE, Sighting, crop, metres, place, reduced
 from edge.model.detections import Detections
-from edge.picture import Picture, Region
+from edge.model.model_set import ModelSet
 
 # Long enough to keep the detector full, and short enough for the cameras to take turns.
 STRETCH_PIXELS = 32_000_000
@@ -38,7 +38,7 @@ def open_checks(camera: CameraConfig, lookers: Sequence[Looker]) -> tuple[Object
 
 class CameraJudge:
     def __init__(
-        self, receiver: Receiver, detectors: Detectors, on_progress: Callable[[], None], *, pictures: bool
+        self, receiver: Receiver, detectors: ModelSet, on_progress: Callable[[], None], *, pictures: bool
     ) -> None:
         self.receiver = receiver
         self.wagons = 0

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from edge.core.motion import Direction
+from edge.core.picture import Picture, Region
 from edge.model.detections import Detections
 from edge.model.file import Metadata
-from edge.motion import Direction
-from edge.picture import Picture, Region
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from edge.config import CameraConfig
 from edge.config.portal import PortalConfig
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.linescan.intake import Scanner
 from edge.linescan.parts import Block, Cut, Span, TrainEnd, TrainStart
 from edge.linescan.splitting import Splitter
 from edge.linescan.spool import Spool
 from edge.linescan.standstill import Standstill
-from edge.worker import Worker
+from edge.system.worker import Worker
 
 # A triggered camera that falls silent on empty background has seen the train's tail.
 TAIL_S = 3.0

@@ -11,16 +11,16 @@ from typing import Any
 
 from edge.config import CameraConfig
 from edge.config.portal import PortalConfig
-from edge.detectors import Detectors
-from edge.errors import EdgeError
-from edge.events import Event
+from edge.core.errors import EdgeError
+from edge.core.events import Event
+from edge.core.motion import Motion
 from edge.linescan.camera import CameraJudge
 from edge.linescan.intake import Scanner, open_scanner
 from edge.linescan.receiver import Receiver
 from edge.linescan.runner import PortalRunner
 from edge.linescan.spool import Spool
-from edge.motion import Motion
-from edge.watch import IDLE_S
+from edge.model.mode import IDLE_S
+from edge.model.model_set import ModelSet
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +30,12 @@ def replay(
 ) -> Generator[dict[str, Any], None, None]:
     scanner = open_scanner(camera, lambda: motion, None)
     with ExitStack() as stack:
-        detectors = stack.enter_context(closing(Detectors([camera])))
+        detectors = stack.enter_context(closing(ModelSet([camera])))
         report = None
         if report_path:
-            from edge.linescan.report import Report
+            from edge.linescan.verdicts.report import TrainReport
 
-            report = stack.enter_context(Report(report_path, scanner.name))
+            report = stack.enter_context(TrainReport(report_path, scanner.name))
         detectors.open()
         for event in inspect_trains(camera, scanner, detectors, pictures=bool(report)):
             if report:
@@ -44,7 +44,7 @@ def replay(
 
 
 def inspect_trains(
-    camera: CameraConfig, scanner: Scanner, detectors: Detectors, *, pictures: bool = False
+    camera: CameraConfig, scanner: Scanner, detectors: ModelSet, *, pictures: bool = False
 ) -> Generator[Event, None, None]:
     news, numbers = threading.Event(), count(1)
     with TemporaryDirectory(prefix="rail-edge-") as folder:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from edge.linescan.camera import CameraJudge
-from edge.linescan.portal import Portal, Result
+from edge.linescan.verdicts.portal import Portal, Result
 
 # How much later than another camera one may notice a train.
 GRACE_S = 3.0

@@ -13,10 +13,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge.core.motion import Direction
+from edge.core.picture import Picture, Planes, Region
 from edge.linescan.blanks import extremes_of
 from edge.linescan.parts import Block
-from edge.motion import Direction
-from edge.picture import Picture, Planes, Region
 
 # A larger region is scaled piece by piece, so that a whole wagon is never in memory twice.
 MAX_WINDOW_PIXELS = 8_000_000

@@ -1,0 +1,1 @@
+"""How the unit talks to the locomotive and to dispatch."""

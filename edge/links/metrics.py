@@ -10,10 +10,10 @@ from prometheus_client import CollectorRegistry, MetricsHandler, ProcessCollecto
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from edge.board import STANDBY
 from edge.config.upkeep import MetricsConfig
-from edge.state import State
-from edge.worker import Worker
+from edge.core.state import State
+from edge.core.status import STANDBY
+from edge.system.worker import Worker
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
+from edge.core.picture import Picture, Region
 from edge.model.backends import BackendName, backend_class
 from edge.model.backends.base import Backend, GraphRefused
 from edge.model.detections import Detections, areas
@@ -17,7 +18,6 @@ from edge.model.file import ModelFile, Precision
 from edge.model.fitting import Placement
 from edge.model.known_answers import prove
 from edge.model.nms import remove_repeats
-from edge.picture import Picture, Region
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from google.protobuf.message import DecodeError
 from onnx.numpy_helper import to_array
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model import View
 from edge.model.fitting import Fit
 from edge.model.nms import Nms
-from edge.storage import write_atomically
+from edge.system.files import write_atomically
 
 FORMAT_VERSION = 1
 METADATA_KEY = "rail_edge"

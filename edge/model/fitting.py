@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from edge.picture import Picture, Region
+from edge.core.picture import Picture, Region
 
 Fit = Literal["centre", "corner", "stretch"]
 """Scaled and padded all round, scaled and padded right and below, or stretched."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from edge.core.picture import BgrPicture
 from edge.model.backends.base import Backend, GraphRefused
 from edge.model.detections import Detections, iou
 from edge.model.file import KnownAnswer
 from edge.model.nms import suppress
-from edge.picture import BgrPicture
 
 MIN_IOU = 0.7
 WEAKEST_SHARE = 0.4

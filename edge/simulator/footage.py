@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.simulator.ride import Ride
 from edge.simulator.train import Train
 

@@ -11,7 +11,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.simulator.camera import Camera
 from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.paint import vary

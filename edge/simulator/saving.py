@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 
 def make_empty_folder(path: Path) -> None:

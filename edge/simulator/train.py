@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.linescan.parts import Block
 from edge.simulator.freight import site
 from edge.simulator.freight.bogies import BOLT_RADIUS_M, COVER_RADIUS_M, bolt_places

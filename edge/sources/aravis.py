@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.sources.aravis_pixels import PixelFormat
 from edge.sources.packed import as_picture
 from edge.sources.source import Source

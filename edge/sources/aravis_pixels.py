@@ -6,7 +6,7 @@ import re
 import cv2
 import numpy as np
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources.files import demosaic, to_eight_bits
 
 _NAME = re.compile(

@@ -4,7 +4,7 @@ import logging
 import math
 from pathlib import Path
 
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.sources.containers import is_truncated, lacks_index
 from edge.sources.gstreamer import Gst, elements_in
 from edge.sources.timeline import Decoded

@@ -4,7 +4,7 @@ import ctypes
 
 import numpy as np
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.sources.gstreamer import Gst
 
 

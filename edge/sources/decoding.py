@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources.files import PICTURE_SUFFIXES, list_pictures, read_eight_bits
 from edge.sources.packed import as_picture
 from edge.sources.source import Kind, Source

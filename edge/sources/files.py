@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.errors import InputError
-from edge.picture import BgrPicture
+from edge.core.errors import InputError
+from edge.core.picture import BgrPicture
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import ctypes
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 
 # GStreamer brings libunwind, which has libgcc's names for C++ exceptions. If it were loaded first, a runtime
 # would mix the two and crash on the first exception that it throws and catches while compiling a graph.

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from edge.errors import EdgeError
-from edge.picture import Frame
+from edge.core.errors import EdgeError
+from edge.core.picture import Frame
 from edge.sources.credentials import redact
 from edge.sources.decoding import check, decode
 from edge.sources.source import identify
 from edge.sources.timeline import Timeline
-from edge.worker import Worker
+from edge.system.worker import Worker
 
 log = logging.getLogger(__name__)
 

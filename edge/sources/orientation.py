@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.picture import Picture, Region
+from edge.core.picture import Picture, Region
 
 # GStreamer's image-orientation tag: whether to transpose, then mirror left to right, then top to bottom.
 TURNS = {

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.picture import BgrPicture, Picture, Planes, Region
+from edge.core.picture import BgrPicture, Picture, Planes, Region
 
 _TO_BGR = {"BGRx": cv2.COLOR_BGRA2BGR, "RGBx": cv2.COLOR_RGBA2BGR, "RGB": cv2.COLOR_RGB2BGR, "grey": cv2.COLOR_GRAY2BGR}
 _FROM_RGB = np.eye(3, 4, dtype=np.float32)[::-1].copy()

@@ -2,7 +2,7 @@
 
 import re
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources import nvidia
 from edge.sources.credentials import redact, split_login
 from edge.sources.gstreamer import GLib, Gst

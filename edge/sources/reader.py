@@ -4,11 +4,11 @@ import queue
 from collections.abc import Generator
 from contextlib import closing, suppress
 
-from edge.picture import Frame
+from edge.core.picture import Frame
 from edge.sources.decoding import decode
 from edge.sources.source import Source, identify
 from edge.sources.timeline import Timeline
-from edge.worker import Worker
+from edge.system.worker import Worker
 
 _FRAMES_AHEAD = 3
 _POLL_S = 0.05

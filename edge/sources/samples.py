@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.picture import Picture
+from edge.core.picture import Picture
 from edge.sources.buffers import bytes_of, is_scarce
 from edge.sources.files import as_eight_bits
 from edge.sources.gstreamer import Gst, GstVideo

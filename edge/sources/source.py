@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources.credentials import redact
 from edge.sources.files import PICTURE_SUFFIXES, check_bit_depth
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator
 from pathlib import Path
 
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.sources import pipelines
 from edge.sources.audit import VideoAudit
 from edge.sources.credentials import redact

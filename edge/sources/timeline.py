@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from edge.picture import Frame, Picture
+from edge.core.picture import Frame, Picture
 
 _UNKNOWN_PERIOD_S = 1.0
 

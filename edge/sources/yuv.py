@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edge.picture import Picture, Planes, Region
+from edge.core.picture import Picture, Planes, Region
 
 # The weights of red and blue in luma.
 BT601 = (0.299, 0.114)

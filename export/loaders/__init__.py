@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.network import Network, Size
 
 ANY_OTHER = "export it to ONNX with YOLO or YOLOX outputs, and give that file"

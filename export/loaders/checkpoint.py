@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.loaders import ANY_OTHER
 
 _SAVE_WHOLE = "load it in the code that trained it, and save the whole model with torch.save(model, FILE)"

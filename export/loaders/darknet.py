@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.graph import Graph
 from export.loaders import ANY_OTHER
 from export.loaders.anchors import Level, decode_anchors

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.datasets.names import read_class_names
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 log = logging.getLogger(__name__)
 

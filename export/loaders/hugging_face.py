@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.fitting import PADDING
 from export.loaders import ANY_OTHER
 from export.network import Colours, Network, Size, choose_size

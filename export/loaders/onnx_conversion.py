@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.backends.onnxruntime import open_session
 from edge.model.graph import Graph, attribute
 from export.loaders.graphs import IMAGE, batched, shapes_in, simplify

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.graph import Graph
 from export.loaders.graphs import cells, columns, corners, finish, weigh_by_objectness
 from export.network import Size

@@ -8,7 +8,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from calibration.datasets.names import names_from
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.backends.base import GraphRefused
 from edge.model.backends.onnxruntime import open_session
 from edge.model.file import METADATA_KEY

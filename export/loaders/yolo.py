@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from calibration.datasets.names import names_from
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.loaders import ANY_OTHER
 from export.loaders.checkpoint import Checkpoint
 from export.network import Size, choose_size

@@ -12,8 +12,8 @@ import typer
 from torch.nn import functional
 
 from edge.linescan.splitting.features import ROWS, WINDOW
+from export.splitting.canvas import Dice
 from export.splitting.network import Network
-from export.splitting.pen import Dice
 from export.splitting.samples import Sample, simulated, sketched
 from export.training.optimiser import Muon
 

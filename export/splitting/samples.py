@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.linescan.splitting.features import COLUMN_M, ROWS, WINDOW, planes
 from edge.simulator.train import Train
-from export.splitting.pen import Dice
+from export.splitting.canvas import Dice
 from export.splitting.sketches import mottle, photograph, sketch_train
 
 Sample = tuple[np.ndarray, np.ndarray]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from export.splitting.pen import Dice, Pen
+from export.splitting.canvas import Dice, Pen
 from export.splitting.vehicles import Vehicle, draw_loads
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.linescan.splitting.features import ROWS, WINDOW
-from export.splitting.pen import CANVAS_ROWS, PX_PER_M, RAIL_ROW, Dice, Pen
+from export.splitting.canvas import CANVAS_ROWS, PX_PER_M, RAIL_ROW, Dice, Pen
 from export.splitting.side import draw_side
 from export.splitting.vehicles import CENTRE, FREIGHT, design, draw_bare, draw_top
 

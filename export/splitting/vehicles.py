@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from export.splitting.pen import Dice, Pen
+from export.splitting.canvas import Dice, Pen
 
 FREIGHT = ("box", "box", "open", "hopper", "tank", "flat", "flat", "container", "container", "container", "rack")
 # Seen from above, the track's centre lies at this y.

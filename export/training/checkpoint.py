@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from pydantic import BaseModel, ValidationError
 
-from edge.errors import InputError
-from edge.storage import write_atomically
+from edge.core.errors import InputError
+from edge.system.files import write_atomically
 from export.loaders.checkpoint import RECIPE_VERSION_KEY, is_from_recipe, unpickle
 from export.networks.base import Trainable
 from export.networks.building import build

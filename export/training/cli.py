@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from calibration.size import parse_size
-from edge.errors import InputError
-from edge.terminal import new_app, run_app
+from edge.core.errors import InputError
+from edge.system.terminal import new_app, run_app
 from export.training.recipes import DEFAULT_EPOCHS, RECIPES, Keep, Name
 
 app = new_app("Train one of the published railway detectors.")

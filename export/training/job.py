@@ -20,8 +20,8 @@ from calibration.datasets import Dataset, open_dataset
 from calibration.datasets.examples import open_labelled
 from calibration.datasets.files import absolute
 from calibration.datasets.names import some
-from edge.errors import EdgeError, InputError
-from edge.storage import write_atomically
+from edge.core.errors import EdgeError, InputError
+from edge.system.files import write_atomically
 from export.networks.design import Design
 from export.training.augment import Augmenter
 from export.training.beginning import begin

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from calibration.metrics import Scores, Truth, match
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from export.network import Size
 from export.networks.base import Target, Trainable
 from export.training.augment import Augmenter, View, centred

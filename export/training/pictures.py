@@ -15,7 +15,7 @@ from calibration.datasets import Dataset, Labels, Sample
 from calibration.datasets.examples import Example
 from calibration.datasets.labels import Kind
 from edge.model.fitting import PADDING
-from edge.progress import with_progress
+from edge.system.progress import with_progress
 from export.network import Size
 from export.training.augment import Augmenter, View, plain_view
 from export.training.plan import Plan

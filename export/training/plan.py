@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.networks import Improvement
 from export.networks.design import STRIDE
 from export.training.recipes import DEFAULT_EPOCHS, RECIPES, Keep, Name

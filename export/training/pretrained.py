@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.loaders import DARKNET_WEIGHTS, HUB_NAME
 from export.loaders.checkpoint import is_from_recipe, unpickle
 from export.loaders.darknet_files import read_numbers

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.cab.corridor import Corridor
-from edge.cab.ground import Ground, rail_centres_m
-from edge.cab.mounting import Mounting
+from edge.cab.geometry.corridor import Corridor
+from edge.cab.geometry.ground import Ground, rail_centres_m
+from edge.cab.geometry.mounting import Mounting
 from edge.cab.rails import Rails
 from edge.config import CabConfig
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.cab.alarm import Alarm
-from edge.cab.zones import Zone
+from edge.cab.tracking.alarm import Alarm
+from edge.cab.tracking.zones import Zone
 
 ZONES = {".": Zone.OUTSIDE, "m": Zone.MARGIN, "T": Zone.TRACK}
 LETTERS = {zone: letter for letter, zone in ZONES.items()}

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.cab.blindness import Blindness
 from edge.cab.grey import grey_of
-from edge.motion import Motion
-from edge.picture import BgrPicture, Frame, Region
+from edge.cab.track.blindness import Blindness
+from edge.core.motion import Motion
+from edge.core.picture import BgrPicture, Frame, Region
 from edge.sources.yuv import BT601, YuvPicture, yuv_to_bgr_matrix
 
 VIEW = cv2.resize(np.random.default_rng(0).integers(40, 200, (18, 32, 3), np.uint8), (256, 144))

@@ -3,15 +3,15 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from edge.cab.corridor import Corridor
-from edge.cab.ground import Ground
-from edge.cab.mounting import Calibration, Mounting
+from edge.cab.geometry.corridor import Corridor
+from edge.cab.geometry.ground import Ground
+from edge.cab.geometry.mounting import Calibration, Mounting
 from edge.cab.rails import Rails
+from edge.cab.tracking.zones import Zone, place
 from edge.cab.views import Views
-from edge.cab.zones import Zone, place
 from edge.config import CabConfig
+from edge.core.picture import Region
 from edge.model.detections import Detections
-from edge.picture import Region
 from tests.cab.pinhole import Pinhole
 
 VIEWS = Views(CabConfig(), 640, 384)

@@ -7,10 +7,10 @@ import pytest
 from edge.cab.inspector import CabInspector
 from edge.cab.rails import RailFollower
 from edge.config import CabConfig
+from edge.core.motion import Motion
+from edge.core.picture import BgrPicture, Frame
+from edge.core.state import State
 from edge.model.detections import Detections
-from edge.motion import Motion
-from edge.picture import BgrPicture, Frame
-from edge.state import State
 from tests.cab.pinhole import Pinhole
 
 CLASSES = ["person", "traffic light", "rockfall", "train", "bicycle"]

@@ -1,7 +1,7 @@
 from edge.cab.lane import open_lane
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.runner import run_frames
+from edge.model.runner import run_frames
 from edge.sources import read_frames
 from tests.rig import camera_config
 

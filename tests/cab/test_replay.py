@@ -4,9 +4,9 @@ import pytest
 
 from edge.cab.replay import replay
 from edge.config import camera_from_options
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.motion import Motion
 from edge.model.file import ModelFile
-from edge.motion import Motion
 from edge.simulator.ride import Ride
 from tests.blobs import RED
 
@@ -24,7 +24,7 @@ def camera(blob_model, tmp_path_factory):
 
 def test_reading_ahead_changes_no_result(camera, monkeypatch):
     ahead = list(replay(camera, Motion()))
-    monkeypatch.setattr("edge.runner.FRAMES_AHEAD", 0)
+    monkeypatch.setattr("edge.model.runner.FRAMES_AHEAD", 0)
     assert list(replay(camera, Motion())) == ahead
     assert (ahead[0]["state"], ahead[-1]["state"]) == ("clear", "danger")
 

@@ -13,7 +13,7 @@ from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 from playwright.sync_api import sync_playwright
 
-from edge.demo.broker import free_port
+from edge.cli.demo.broker import free_port
 from tests.dispatch.samples import message
 from tests.rig import eventually
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from edge.demo.broker import Broker
+from edge.cli.demo.broker import Broker
 from tests.dispatch.samples import image, obstacle, status, train, wagon
 from tests.dispatch.servers import CHROMIUM, DESKTOP, PHONE, Dispatch, Publisher, browser_page
 

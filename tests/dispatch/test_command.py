@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from edge.demo.broker import Broker
+from edge.cli.demo.broker import Broker
 from edge.dispatch import cli, tables
 from edge.dispatch.database import Database
 from tests.dispatch.samples import event, image, obstacle, status

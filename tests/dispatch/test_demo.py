@@ -5,7 +5,7 @@ from functools import partial
 
 import httpx
 
-from edge.demo import footage, pages, show
+from edge.cli.demo import footage, pages, show
 from edge.simulator.train import Train
 from tests.rig import eventually
 

@@ -18,6 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from calibration.datasets import open_dataset
+from edge.core.errors import InputError
 from edge.dispatch import tables
 from edge.dispatch.access import GUESSES_PER_MINUTE, Gate
 from edge.dispatch.database import Database
@@ -26,7 +27,6 @@ from edge.dispatch.messages import read_status
 from edge.dispatch.queries import PAGE, Queries, Search
 from edge.dispatch.store import Store
 from edge.dispatch.web import new_site
-from edge.errors import InputError
 from tests.dispatch.samples import JPEG, event, image, message, obstacle, status, train, wagon
 
 TRAIN = "/train?unit=portal&train_id=20270102-131005-7"

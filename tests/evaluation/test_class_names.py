@@ -1,7 +1,7 @@
 import pytest
 
 from calibration.datasets.names import read_class_names
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 
 @pytest.mark.parametrize(

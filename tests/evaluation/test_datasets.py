@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from calibration.datasets import Dataset, Sample, built_in_dataset, open_dataset, video, voc, yolo
 from calibration.datasets.dataset import MAX_PICTURES
 from calibration.datasets.labels import Kind
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources.files import read_picture
 from tests.blobs import blob_scene
 from tests.evaluation import sets

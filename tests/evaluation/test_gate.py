@@ -9,10 +9,10 @@ from calibration.datasets import Dataset, Labels, Sample, open_dataset
 from calibration.evidence import require_evidence, with_enough_to_judge
 from calibration.gate import Budget, judge
 from calibration.metrics import Scores, Truth, match
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
+from edge.core.picture import BgrPicture
 from edge.model.detections import Detections
 from edge.model.file import BOXES, SCORES
-from edge.picture import BgrPicture
 from tests.evaluation import copies
 
 

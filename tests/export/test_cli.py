@@ -14,12 +14,12 @@ import pytest
 from calibration.datasets import Sample
 from calibration.quantiser import quantised_versions
 from calibration.size import parse_size
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
+from edge.core.picture import BgrPicture
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import BOXES, SCORES, ModelFile
 from edge.model.graph import Graph
-from edge.picture import BgrPicture
 from export import job
 from export.options import Options
 from tests.blobs import blob_network, blob_scene, edited

@@ -14,7 +14,7 @@ from calibration.placement import Group, buildable, find_groups, insert_quantise
 from calibration.quantiser import quantised_versions
 from calibration.ranges import best_scale, histogram, lowest_value
 from calibration.stages import Stages
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.model.backends.base import graph_to_run
 from edge.model.backends.onnxruntime import open_session
 from edge.model.file import BOXES, PIXELS, SCORES, ModelFile

@@ -15,9 +15,9 @@ import numpy as np
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edge.demo.broker import HOST, Broker, free_port
-from edge.demo.pseudo_terminal import PseudoTerminal
-from edge.worker import Worker
+from edge.cli.demo.broker import HOST, Broker, free_port
+from edge.cli.demo.pseudo_terminal import PseudoTerminal
+from edge.system.worker import Worker
 from tests.rig import eventually, parse_line
 from tests.service.scenes import scene
 

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from edge.storage import write_atomically
+from edge.system.files import write_atomically
 from tests.blobs import make_blob_model
 from tests.faults.parts import Camera, CrashingBroker, Network, Port
 

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from edge.config.inspection import ObjectsConfig
+from edge.core.picture import BgrPicture
 from edge.linescan.inspection import ObjectSearch
 from edge.linescan.parts import Looker, Span
 from edge.model.detections import Detections
 from edge.model.file import Metadata
 from edge.model.fitting import fit_into
-from edge.picture import BgrPicture
 
 RED, BLUE, GREEN = (0, 0, 255), (255, 0, 0), (0, 255, 0)
 GREY = 90

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge.config.inspection import BoltsConfig
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.linescan.inspection import BoltCascade
 from edge.linescan.parts import Looker, Outcome, Span
 from edge.model.detections import Detections

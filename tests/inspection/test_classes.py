@@ -1,6 +1,6 @@
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.linescan.inspection.classes import finding_classes, sound_classes
 from edge.model.file import Metadata
 

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.config.inspection import ObjectsConfig
+from edge.core.picture import BgrPicture, Picture, Region
 from edge.linescan.inspection import ObjectSearch
 from edge.linescan.inspection.grid import spread
 from edge.linescan.parts import Looker, Span
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture, Picture, Region
 from tests.blobs import make_nan_model
 from tests.inspection.patches import BLUE, RED, boxes_in, paint, painted, patch_looker, search_train
 

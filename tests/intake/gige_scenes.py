@@ -14,7 +14,7 @@ import traceback
 
 import numpy as np
 
-from edge.motion import Motion
+from edge.core.motion import Motion
 from edge.sources import read_frames
 from tests.intake.helpers import Watching, lost_ranges, scanner_for, wait_for
 

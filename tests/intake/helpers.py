@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 
 from edge.config import camera_from_options
+from edge.core.motion import Motion
 from edge.linescan.intake import open_scanner
-from edge.motion import Motion
 
 
 def make_strip(lines=700, height=96, seed=0):

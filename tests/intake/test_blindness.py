@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from edge.config import CameraConfig
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.motion import Motion
 from edge.linescan.intake import Scanner
 from edge.linescan.intake import blindness as blindness_module
 from edge.linescan.intake.blindness import LineBlindness
 from edge.linescan.intake.feed import Lines
-from edge.motion import Motion
 from edge.sources.source import identify
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.linescan.intake.block_ids import BlockIds
 from edge.sources.aravis_pixels import PixelFormat
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from tests.intake.helpers import (
     Watching,
     blocks_of,

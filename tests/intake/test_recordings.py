@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from tests.intake.helpers import blocks_of, lost_ranges, make_strip, read_strip, scanner_for, write_blocks
 
 STRIP = make_strip()

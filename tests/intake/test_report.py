@@ -5,11 +5,11 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.picture import BgrPicture
 from edge.linescan.parts import Span
-from edge.linescan.report import Report
-from edge.linescan.results import Sighting, TrainSummary
-from edge.picture import BgrPicture
+from edge.linescan.verdicts.report import TrainReport
+from edge.linescan.verdicts.results import Sighting, TrainSummary
 from tests.intake.helpers import make_strip
 
 FINDING = {"camera": "left", "check": "objects", "label": "草<b>", "score": 0.9, "box": [1100, 50, 1300, 150]}
@@ -24,7 +24,7 @@ def wagon(train, findings=(), reasons=()):
 
 def test_each_train_is_shown_wagon_by_wagon(tmp_path):
     first, second = TrainSummary(train_id="1"), TrainSummary(train_id="2")
-    with Report(tmp_path / "报告.HTML", "a&b\udcff.png") as report:
+    with TrainReport(tmp_path / "报告.HTML", "a&b\udcff.png") as report:
         for event in [first.event("started"), wagon(first), wagon(first, [FINDING]), first.event("ended")]:
             report.add(event)
         report.add(wagon(second, reasons=["lost_lines"]))
@@ -41,11 +41,11 @@ def test_each_train_is_shown_wagon_by_wagon(tmp_path):
 
 def test_work_that_fails_keeps_the_earlier_report_or_says_that_it_stopped(tmp_path):
     path = tmp_path / "report.html"
-    Report(path).close()
-    with pytest.raises(InputError), Report(path):
+    TrainReport(path).close()
+    with pytest.raises(InputError), TrainReport(path):
         raise InputError("a bad model")
     assert "No train was found" in path.read_text(encoding="utf-8")
-    with pytest.raises(InputError), Report(path) as report:
+    with pytest.raises(InputError), TrainReport(path) as report:
         report.add(wagon(TrainSummary(train_id="1")))
         raise InputError("a truncated video")
     page = path.read_text(encoding="utf-8")
@@ -55,4 +55,4 @@ def test_work_that_fails_keeps_the_earlier_report_or_says_that_it_stopped(tmp_pa
 @pytest.mark.parametrize(("name", "cause"), [("strip.png", "ends in .html"), ("absent/report.html", "No such file")])
 def test_a_bad_path_is_refused_before_the_work(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
-        Report(tmp_path / name)
+        TrainReport(tmp_path / name)

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.config.scan import ScanConfig
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.motion import Motion
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Lines
 from edge.linescan.intake.scale import Scaler
-from edge.motion import Motion
 from tests.intake.helpers import blocks_of, make_strip, read_strip, scanner_for
 
 # At 1 m/s, a line is a pixel.

@@ -8,8 +8,8 @@ import pytest
 from edge.config.scan import WheelSensorConfig
 from edge.linescan.intake.axles import AxleMarker
 from edge.linescan.parts import Block
-from edge.links.sentences import BadSentence
-from edge.links.wheel_sensor import AxleParser, WheelSensor
+from edge.links.serial.sentences import BadSentence
+from edge.links.serial.wheel_sensor import AxleParser, WheelSensor
 from tests.intake.helpers import wait_for
 
 

@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
-from edge.detectors import Need
 from edge.model.detector import Detector
+from edge.model.model_set import ModelKey
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -11,12 +11,12 @@ def one_detector():
     """Compiling and proving the model would take much of each test's time."""
     opened = []
 
-    def open_once(need, step_down=None, open_anew=Need.open):
+    def open_once(need, step_down=None, open_anew=ModelKey.open):
         opened.append(open_anew(need, step_down))
         return opened[-1]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Need, "open", cache(open_once))
+        patch.setattr(ModelKey, "open", cache(open_once))
         patch.setattr(Detector, "close", lambda _: None)
         yield
     for detector in opened:

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from edge.config import Config
-from edge.detectors import Detectors
+from edge.core.motion import Motion
+from edge.linescan.mode import PortalMode
 from edge.linescan.parts import Block
-from edge.linescan.verdicts import Verdicts, acknowledge
-from edge.linescan.watch import PortalWatch
-from edge.motion import Motion
+from edge.linescan.verdicts.held import Verdicts, acknowledge
+from edge.model.model_set import ModelSet
 from tests.linescan.trains import TRAIN, strip
 from tests.rig import eventually
 
@@ -45,11 +45,11 @@ class Portal:
 
     def __init__(self, stack, monkeypatch, folder, model, **keys):
         self.events, self.cameras = [], {"left": ScriptedCamera(), "right": ScriptedCamera()}
-        monkeypatch.setattr("edge.linescan.watch.open_scanner", lambda camera, *_: self.cameras[camera.name])
+        monkeypatch.setattr("edge.linescan.mode.open_scanner", lambda camera, *_: self.cameras[camera.name])
         common = {"mode": "linescan", "source": "gige://127.0.0.1", "model": model, "max_age_s": 60}
         cameras = [{"name": name, "backend": "openvino", **common} for name in self.cameras]
         config = Config.model_validate({"unit": "yard", "state_dir": folder, "camera": cameras, "portal": keys})
-        self.watch, detectors = PortalWatch(config, self), stack.enter_context(closing(Detectors(config.cameras)))
+        self.watch, detectors = PortalMode(config, self), stack.enter_context(closing(ModelSet(config.cameras)))
         detectors.open()
         self.watch.start(detectors, stack)
         self.until(lambda: self.state == "CLEAR")
@@ -152,11 +152,11 @@ def test_a_restart_holds_also_a_train_that_waited_behind_the_backlog(open_portal
 
 
 def test_lines_that_are_lost_between_trains_are_reported(open_portal, monkeypatch):
-    monkeypatch.setattr("edge.linescan.watch.LOSS_LINGERS_S", 600)
+    monkeypatch.setattr("edge.linescan.mode.LOSS_LINGERS_S", 600)
     portal = open_portal()
     portal.cameras["right"].waiting.put([Block(0, 5000, None)])
     portal.until(lambda: portal.find(part="lines", active=True, reason="lines were lost from right"))
-    monkeypatch.setattr("edge.linescan.watch.LOSS_LINGERS_S", 0)
+    monkeypatch.setattr("edge.linescan.mode.LOSS_LINGERS_S", 0)
     portal.until(lambda: portal.find(part="lines", active=False))
 
 

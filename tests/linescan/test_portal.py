@@ -5,8 +5,8 @@ from itertools import count, pairwise
 import pytest
 
 from edge.linescan.parts import Span, TrainEnd, TrainStart
-from edge.linescan.portal import Portal
-from edge.linescan.results import Sighting
+from edge.linescan.verdicts.portal import Portal
+from edge.linescan.verdicts.results import Sighting
 
 FINDING = {"label": "person"}
 

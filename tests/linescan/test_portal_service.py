@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from edge.cli import app
-from edge.demo.broker import Broker
+from edge.cli.demo.broker import Broker
 from tests.linescan.trains import strip
 from tests.rig import Locomotive, eventually, listening
 from tests.schemas import check_against_schema

@@ -10,12 +10,12 @@ import pytest
 
 from edge.config import camera_from_options
 from edge.config.portal import PortalConfig
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.motion import Motion
 from edge.linescan import camera as camera_module
 from edge.linescan.replay import replay
 from edge.linescan.splitting import Splitter
 from edge.model.detector import Detector
-from edge.motion import Motion
 from tests.linescan.trains import TRAIN, blob_box, strip, write_blocks
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from edge.core.picture import BgrPicture, Region
 from edge.linescan import spool as spool_module
 from edge.linescan.parts import Block
 from edge.linescan.spool import Spool
-from edge.picture import BgrPicture, Region
 from edge.sources.files import as_bgr
 
 

@@ -4,9 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from edge.cli import app
-from edge.errors import InputError
-from edge.linescan.results import TrainSummary
-from edge.linescan.verdicts import Verdicts, acknowledge, held_trains
+from edge.core.errors import InputError
+from edge.linescan.verdicts.held import Verdicts, acknowledge, held_trains
+from edge.linescan.verdicts.results import TrainSummary
 
 
 def held(verdicts):
@@ -35,7 +35,7 @@ def test_verdicts_hold_across_restarts_and_later_trains_until_each_is_acknowledg
 
 
 def test_off_the_unit_the_command_takes_the_configuration_that_is_here(tmp_path, monkeypatch):
-    monkeypatch.setattr("edge.commands.trains.INSTALLED", tmp_path / "etc/unit.toml")
+    monkeypatch.setattr("edge.cli.trains.INSTALLED", tmp_path / "etc/unit.toml")
     monkeypatch.chdir(tmp_path)
     judge(Verdicts(tmp_path), "a", failed=[2])
     assert "--config" in str(CliRunner().invoke(app, ["ack", "a"]).exception)
@@ -62,7 +62,7 @@ def test_on_a_full_disk_a_verdict_still_holds_and_is_stored_later(tmp_path, monk
 
     verdicts = Verdicts(tmp_path)
     with monkeypatch.context() as full:
-        full.setattr("edge.linescan.verdicts.write_atomically", refuse)
+        full.setattr("edge.linescan.verdicts.held.write_atomically", refuse)
         judge(verdicts, "a", failed=[1])
     assert (held(verdicts), held(Verdicts(tmp_path))) == ({"a": "fail"}, {"a": "incomplete"})
     assert "No space" in verdicts.problem

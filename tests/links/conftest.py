@@ -2,9 +2,10 @@ from contextlib import closing
 
 import pytest
 
+from edge.cli.demo.broker import Broker
 from edge.config import OutboxConfig
-from edge.demo.broker import Broker
-from edge.links import delivery, mqtt
+from edge.links.mqtt import delivery
+from edge.links.mqtt import link as mqtt
 from edge.links.outbox import Outbox
 
 

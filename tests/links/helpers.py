@@ -2,15 +2,15 @@ import json
 from contextlib import closing
 from pathlib import Path
 
-from edge.board import Assessment, Standing
 from edge.config import MqttConfig, OutboxConfig
-from edge.links.mqtt import MqttLink
+from edge.core.state import State
+from edge.core.status import Assessment, CameraStatus
+from edge.links.mqtt.link import MqttLink
 from edge.links.outbox import Outbox
-from edge.state import State
 
 ROOT = Path(__file__).resolve().parents[2]
 STATE = {"type": "state", "unit": "loco"}
-CLEAR = Assessment({"front": Standing(State.CLEAR)})
+CLEAR = Assessment({"front": CameraStatus(State.CLEAR)})
 
 
 def link_to(url, outbox, unit="loco", **keys):

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.config import GnssConfig
-from edge.errors import InputError
-from edge.links.gnss import GnssLink
-from edge.links.motion_input import MotionInput, combine
-from edge.links.nmea import RmcParser
-from edge.links.serial_line import LocomotiveParser
-from edge.motion import Motion, Position, steady_motion
+from edge.core.errors import InputError
+from edge.core.motion import Motion, Position, steady_motion
+from edge.links.serial.gnss import GnssLink
+from edge.links.serial.line import LocomotiveParser
+from edge.links.serial.motion_input import MotionInput, combine
+from edge.links.serial.nmea import RmcParser
 from tests.rig import Locomotive, eventually, motion_line, nmea_line, rmc_line
 
 KNOT = 1852 / 3600

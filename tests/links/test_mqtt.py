@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from edge.events import Moment, Origin
-from edge.links import mqtt
-from edge.motion import Motion
+from edge.core.events import Moment, Origin
+from edge.core.motion import Motion
+from edge.links.mqtt import link as mqtt
 from tests.links.helpers import STATE, fill, link_to, restart
 from tests.rig import eventually, listening
 
@@ -68,7 +68,7 @@ def test_events_wait_for_a_subscriber_that_a_restarted_broker_has_forgotten(brok
 
 
 def test_an_alarm_does_not_overtake_a_few_events_however_late_the_link_is(broker, outbox, monkeypatch):
-    monkeypatch.setattr("edge.links.delivery.ALARM_PATIENCE_S", 0)
+    monkeypatch.setattr("edge.links.mqtt.delivery.ALARM_PATIENCE_S", 0)
     with listening(broker) as inbox, link_to(broker.url, outbox):
         inbox.wait_for("/status")
         outbox.add_all([(STATE, None), ({"type": "obstacle"}, None)])
@@ -126,7 +126,7 @@ def test_an_old_alarm_is_marked_late_and_a_new_one_overtakes_the_backlog(broker,
         return unsent(*arguments, **keys)
 
     restart(broker, "allow_anonymous true\nmax_queued_messages 0")
-    monkeypatch.setattr("edge.links.delivery.LATE_S", 100)
+    monkeypatch.setattr("edge.links.mqtt.delivery.LATE_S", 100)
     fill(outbox, 1500), outbox.add(alarm(101))
     unsent = outbox.unsent
     monkeypatch.setattr(outbox, "unsent", unsent_and_then_an_alarm)

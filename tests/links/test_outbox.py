@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from edge.errors import EdgeError
-from edge.hardware import hardware_id
+from edge.core.errors import EdgeError
 from edge.links.outbox.copies import copies
+from edge.system.hardware import hardware_id
 from tests.links.helpers import STATE, add_losses, fill, opened, unsent_bodies, unsent_pictures
 
 

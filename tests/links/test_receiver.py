@@ -10,13 +10,13 @@ import serial
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.board import Assessment, Standing
-from edge.errors import InputError
-from edge.links.acknowledgements import Acknowledgements
-from edge.links.receiver import Receiver, listen, readable
-from edge.links.serial_line import format_acknowledgement, format_line
-from edge.state import State
-from edge.worker import Worker
+from edge.core.errors import InputError
+from edge.core.state import State
+from edge.core.status import Assessment, CameraStatus
+from edge.links.serial.acknowledgements import Acknowledgements
+from edge.links.serial.line import format_acknowledgement, format_line
+from edge.links.serial.listener import Receiver, listen, readable
+from edge.system.worker import Worker
 from tests.links.helpers import ROOT
 from tests.rig import Locomotive, crc32c, eventually
 
@@ -34,7 +34,7 @@ class Repeater(Worker):
 
 
 def line(seq, state=State.DANGER):
-    return format_line("loco", "cab", seq, Assessment({"front": Standing(state, None, 47.6, 58.9, 0.028)}), False)
+    return format_line("loco", "cab", seq, Assessment({"front": CameraStatus(state, None, 47.6, 58.9, 0.028)}), False)
 
 
 def test_the_manuals_vectors():

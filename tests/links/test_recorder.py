@@ -3,11 +3,11 @@ import sqlite3
 import numpy as np
 import pytest
 
-from edge import recorder as recorder_module
-from edge.events import Event, Origin
-from edge.motion import Motion
-from edge.picture import BgrPicture
-from edge.recorder import Recorder
+from edge.core.events import Event, Origin
+from edge.core.motion import Motion
+from edge.core.picture import BgrPicture
+from edge.service import recorder as recorder_module
+from edge.service.recorder import Recorder
 from tests.links.helpers import unsent_bodies
 from tests.rig import eventually
 

@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from edge.cli import app
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from tests.links.helpers import STATE, fill, link_to, restart
 from tests.rig import eventually, listening
 

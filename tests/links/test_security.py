@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import pytest
 from pydantic import ValidationError
 
+from edge.cli.demo.broker import Broker, free_port
 from edge.config import MqttConfig
-from edge.demo.broker import Broker, free_port
-from edge.errors import EdgeError, InputError
-from edge.links.mqtt_client import try_broker
+from edge.core.errors import EdgeError, InputError
+from edge.links.mqtt.client import try_broker
 from tests.links.helpers import ROOT, STATE, link_to
 from tests.rig import eventually
 

@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.board import Assessment, Standing
-from edge.cab.board import CabBoard
+from edge.cab.status import CabStatus
 from edge.config import SerialConfig
-from edge.errors import InputError
-from edge.inspector import Report
-from edge.links import serial_link
-from edge.links.motion_input import MotionInput
-from edge.links.serial_line import LocomotiveParser, format_acknowledgement, format_line
-from edge.links.serial_link import SerialLink
-from edge.motion import Motion
-from edge.state import State
+from edge.core.errors import InputError
+from edge.core.motion import Motion
+from edge.core.state import State
+from edge.core.status import Assessment, CameraStatus
+from edge.links.serial import link as serial_link
+from edge.links.serial.line import LocomotiveParser, format_acknowledgement, format_line
+from edge.links.serial.link import SerialLink
+from edge.links.serial.motion_input import MotionInput
+from edge.model.inspector import FrameReport
 from tests.rig import Locomotive, camera_config, crc32c, eventually, motion_line, parse_line
 
 
@@ -29,10 +29,10 @@ class Unit:
         self.now, self.events = 1.0, []
         feed = SimpleNamespace(last_received=None, ended=False)
         self.input = MotionInput(LocomotiveParser("loco"), 30)
-        self.board = CabBoard([(camera_config(), feed)], lambda *_: None, lambda: self.input.motion, lambda: self.now)
+        self.board = CabStatus([(camera_config(), feed)], lambda *_: None, lambda: self.input.motion, lambda: self.now)
 
     def show(self, state):
-        self.board.post("front", Report(state, {}), self.now)
+        self.board.post("front", FrameReport(state, {}), self.now)
 
     def link(self, port, recording=False, **keys):
         config = SerialConfig(port=port, **keys)
@@ -49,11 +49,11 @@ def unit():
 @pytest.mark.parametrize(
     ("seq", "standing", "recording", "line"),
     [
-        (0, Standing(State.FAULT), False, "$RE1,loco-17,CAB,0,FAULT,,,,B*AC51C9B8"),
-        (41, Standing(State.CLEAR, None, None, 58.9, 0.0312), False, "$RE1,loco-17,CAB,41,CLEAR,,58,32,*97F4CC27"),
+        (0, CameraStatus(State.FAULT), False, "$RE1,loco-17,CAB,0,FAULT,,,,B*AC51C9B8"),
+        (41, CameraStatus(State.CLEAR, None, None, 58.9, 0.0312), False, "$RE1,loco-17,CAB,41,CLEAR,,58,32,*97F4CC27"),
         (
             65578,
-            Standing(State.DANGER, None, 47.6, 58.9, 0.028),
+            CameraStatus(State.DANGER, None, 47.6, 58.9, 0.028),
             True,
             "$RE1,loco-17,CAB,42,DANGER,47,58,28,R*17CDCB2D",
         ),
@@ -65,7 +65,7 @@ def test_the_documented_lines(seq, standing, recording, line):
 
 
 measures = st.none() | st.floats(0, 1e6)
-standings = st.builds(Standing, st.sampled_from(State), st.none(), measures, measures, measures)
+standings = st.builds(CameraStatus, st.sampled_from(State), st.none(), measures, measures, measures)
 
 
 @given(st.integers(0, 10**9), st.lists(standings, min_size=1, max_size=3))
@@ -79,7 +79,10 @@ def test_any_line_checks_out_and_tells_the_worst_state_and_any_blindness(seq, ca
 
 
 def test_ten_of_the_longest_lines_fit_9600_baud():
-    cameras = {"a": Standing(State.DANGER, None, 1e6, 1e6, 1e6), "b": Standing(State.FAULT, None, 1e6, 1e6, 1e6)}
+    cameras = {
+        "a": CameraStatus(State.DANGER, None, 1e6, 1e6, 1e6),
+        "b": CameraStatus(State.FAULT, None, 1e6, 1e6, 1e6),
+    }
     longest = format_line("u" * 32, "linescan", 65535, Assessment(cameras), recording=True, unheard=True)
     assert len(longest.replace(b"DANGER", b"CAUTION")) == 91 <= 9600 / 10 / 10
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from edge.links import systemd
+from edge.system import systemd
 
 FOLDER = Path(__file__).parents[2] / "systemd"
 

@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 from calibration.placement import find_groups, insert_quantisers
+from edge.core.picture import BgrPicture
 from edge.model.backends.base import graph_to_run
 from edge.model.backends.onnxruntime import open_session
 from edge.model.backends.openvino import OpenVinoBackend
@@ -15,7 +16,6 @@ from edge.model.backends.tensorrt.engine_builder import build_plan
 from edge.model.file import BOXES, PIXELS, SCORES, Metadata, ModelFile
 from edge.model.fitting import fitted
 from edge.model.graph import Graph
-from edge.picture import BgrPicture
 from export.assembly import assemble
 from export.network import OPSET, Colours
 

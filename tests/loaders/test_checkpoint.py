@@ -10,7 +10,7 @@ pytest.importorskip("torch")
 
 import torch
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.loaders import load_network
 from export.loaders.checkpoint import Checkpoint, unpickle
 

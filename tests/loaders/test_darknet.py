@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.loaders import load_network
 from tests.loaders import checks
 

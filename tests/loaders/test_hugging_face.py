@@ -7,9 +7,9 @@ pytest.importorskip("transformers")
 import torch
 import transformers
 
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.picture import BgrPicture
 from edge.model.fitting import fitted
-from edge.picture import BgrPicture
 from export.loaders import load_network
 from tests.loaders import checks
 

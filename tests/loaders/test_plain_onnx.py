@@ -3,7 +3,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.backends.onnxruntime import open_session
 from edge.model.graph import Graph
 from export.loaders import load_network

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from export.loaders import load_network
 
 

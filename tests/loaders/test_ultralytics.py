@@ -11,7 +11,7 @@ import torch
 from ultralytics.nn import tasks
 from ultralytics.utils import DEFAULT_CFG
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.backends.sparse_boxes import compute_boxes_sparsely
 from edge.model.graph import Graph
 from export.loaders import load_network

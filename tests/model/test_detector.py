@@ -6,13 +6,13 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import BgrPicture, Region
 from edge.model import backends
 from edge.model.backends.openvino import OpenVinoBackend
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture, Region
 from tests.blobs import RED, blob_scene, edited, make_blob_model, make_nan_model
 
 on_each_cpu_backend = pytest.mark.parametrize("backend", ["openvino", "onnxruntime-cpu"])
@@ -138,9 +138,8 @@ def test_onnxruntime_leaves_no_device_id_or_reports(tmp_path):
 
 
 def test_the_unit_loads_no_telemetry_and_nothing_of_the_workstation():
-    program = (
-        "import sys, edge.service, edge.model.backends.openvino; print(*(m for m in sys.modules if sys.modules[m]))"
-    )
+    program = "import sys, edge.service.service, edge.model.backends.openvino; "
+    program += "print(*(m for m in sys.modules if sys.modules[m]))"
     loaded = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True, text=True).stdout.split()
     assert "openvino" in loaded
     assert not {"openvino_telemetry", "torch", "calibration", "export", "onnxruntime"} & set(loaded)

@@ -3,7 +3,7 @@ import json
 import onnx
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.file import METADATA_KEY, ModelFile
 
 

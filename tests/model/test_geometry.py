@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.core.picture import BgrPicture, Region
 from edge.model.detections import Detections, iou
 from edge.model.fitting import PADDING, fit_into
 from edge.model.nms import suppress
-from edge.picture import BgrPicture, Region
 
 sides = st.integers(1, 700)
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from edge.core.picture import BgrPicture
 from edge.model.backends import openvino, sealed_files
 from edge.model.backends.sparse_boxes import MIN_SCORE
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
 from edge.model.graph import Graph
-from edge.picture import BgrPicture
 from tests.blobs import blob_scene, edited
 
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import BgrPicture, Picture, Planes, Region
 from edge.model.backends.tensorrt.packet import pack, packet_size
 from edge.model.fitting import PADDING, fit_into, place
-from edge.picture import BgrPicture, Picture, Planes, Region
 from edge.sources.yuv import BT601, YuvPicture, yuv_to_bgr_matrix
 
 HEIGHT, WIDTH = 36, 64

@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from edge.core.picture import BgrPicture
 from edge.model.backends.base import graph_to_run
 from edge.model.backends.onnxruntime import open_session
 from edge.model.backends.sparse_boxes import MIN_SCORE, compute_boxes_sparsely
@@ -16,7 +17,6 @@ from edge.model.detector import Detector
 from edge.model.file import BOXES, PIXELS, SCORES, ModelFile
 from edge.model.graph import Graph, tensor_types
 from edge.model.known_answers import pixels_of
-from edge.picture import BgrPicture
 from tests.blobs import blob_scene, make_blob_model, make_int8_blob_model
 
 

@@ -9,14 +9,14 @@ from typer.testing import CliRunner
 
 from edge.cli import app
 from edge.config import camera_from_options
-from edge.detectors import Detectors
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import BgrPicture, Region
 from edge.model.backends.base import GraphRefused
 from edge.model.backends.tensorrt.engine_cache import BuildInterrupted
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture, Region
+from edge.model.model_set import ModelSet
 from tests.blobs import blob_scene, edited, make_nan_model
 from tests.model.simulated_gpu import CudaError, Engine, Result
 
@@ -152,7 +152,7 @@ def test_edge_build_leaves_the_service_nothing_to_build(simulated, blob_model, m
         camera_from_options(name=f"c{index}", mode=mode, source=str(blob_model), model=blob_model, backend="tensorrt")
         for index, mode in enumerate(modes)
     ]
-    detectors = Detectors(cameras)
+    detectors = ModelSet(cameras)
     detectors.open()
     assert {detectors.of(camera).backend.batch for camera in cameras} == {batch}
     detectors.close()
@@ -160,7 +160,7 @@ def test_edge_build_leaves_the_service_nothing_to_build(simulated, blob_model, m
 
 def test_a_model_swap_never_builds_and_keeps_the_old_model(simulated, blob_model):
     camera = camera_from_options(name="c", mode="cab", source=str(blob_model), model=blob_model, backend="tensorrt")
-    with closing(Detectors([camera])) as detectors:
+    with closing(ModelSet([camera])) as detectors:
         detectors.open()
         simulated.backend.build_in_child = pytest.fail
         with pytest.raises(EdgeError, match="has not been built"):

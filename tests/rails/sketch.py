@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.picture import BgrPicture
+from edge.core.picture import BgrPicture
 
 
 class Sketch:

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
-from edge.rails_command import rails_in
+from edge.cli.rails import rails_in
+from edge.core.errors import InputError
 from tests.rails.sketch import Sketch
 
 

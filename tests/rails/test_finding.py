@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge.cab.rails import find_rails
-from edge.picture import BgrPicture
+from edge.core.picture import BgrPicture
 from edge.simulator.ride import Ride
 from edge.sources.files import list_pictures, read_picture
 from tests.rails.scoring import labelled, span_iou, true_lines

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from edge.demo.broker import Broker
+from edge.cli.demo.broker import Broker
 from tests.rig import Locomotive, listening
 from tests.service.daemons import PATIENT
 from tests.service.scenes import NetworkCamera

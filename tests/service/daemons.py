@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 from prometheus_client.parser import text_string_to_metric_families
 
 from edge.config import load_config
-from edge.service import Service
+from edge.service.service import Service
 
 PATIENT = "frame_timeout_s = 30\nmax_age_s = 30"
 

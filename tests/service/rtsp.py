@@ -6,9 +6,9 @@ from itertools import count
 import cv2
 import gi
 
-from edge.demo.broker import free_port
+from edge.cli.demo.broker import free_port
 from edge.sources.gstreamer import GLib, Gst
-from edge.worker import Worker
+from edge.system.worker import Worker
 
 gi.require_version("GstRtspServer", "1.0")
 from gi.repository import GstRtspServer  # noqa: E402

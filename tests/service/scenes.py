@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.simulator.ride import Ride
-from edge.worker import Worker
+from edge.system.worker import Worker
 from tests.blobs import RED
 
 WIDTH, HEIGHT = 640, 384

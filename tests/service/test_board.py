@@ -2,14 +2,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from edge.cab.board import CabBoard
-from edge.inspector import Report
-from edge.links.serial_link import HEARTBEAT_S
-from edge.motion import Motion
-from edge.state import State
+from edge.cab.status import CabStatus
+from edge.core.motion import Motion
+from edge.core.state import State
+from edge.links.serial.link import HEARTBEAT_S
+from edge.model.inspector import FrameReport
 from tests.rig import camera_config
 
-CLEAR = Report(State.CLEAR, {}, sight_m=60.0)
+CLEAR = FrameReport(State.CLEAR, {}, sight_m=60.0)
 FACES = {"front": "forward", "rear": "reverse"}
 
 
@@ -18,7 +18,7 @@ class Unit:
         self.now, self.events, self.direction = 10.0, [], None
         self.feeds = {name: SimpleNamespace(last_received=10.0, ended=False) for name in names}
         cameras = [(camera_config(name, faces=FACES[name]), feed) for name, feed in self.feeds.items()]
-        self.board = CabBoard(
+        self.board = CabStatus(
             cameras,
             lambda event, camera: self.events.append((event, camera)),
             lambda: Motion(direction=self.direction),
@@ -53,7 +53,7 @@ def test_one_blind_camera_denies_clear_but_hides_no_danger():
     unit = Unit("front", "rear")
     unit.board.post("front", CLEAR, unit.now)
     assert unit.board.assess().state is State.FAULT
-    unit.board.post("front", Report(State.DANGER, {}, distance_m=20.0, sight_m=60.0), unit.now)
+    unit.board.post("front", FrameReport(State.DANGER, {}, distance_m=20.0, sight_m=60.0), unit.now)
     present = unit.board.assess()
     assert (present.state, present.blind, present.distance_m, present.sight_m) == (State.DANGER, True, 20.0, None)
 
@@ -85,7 +85,7 @@ def test_direction_picks_the_cameras_that_count(direction, state, distance_m, si
     unit = Unit("front", "rear")
     unit.direction = direction
     unit.board.post("front", CLEAR, unit.now)
-    unit.board.post("rear", Report(State.DANGER, {}, distance_m=5.0, sight_m=40.0), unit.now)
+    unit.board.post("rear", FrameReport(State.DANGER, {}, distance_m=5.0, sight_m=40.0), unit.now)
     present = unit.board.assess()
     assert (present.state, present.distance_m, present.sight_m, present.blind) == (state, distance_m, sight_m, False)
 

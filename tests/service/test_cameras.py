@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.sources import LiveSource
 from tests.rig import eventually
 from tests.service.daemons import PATIENT, running

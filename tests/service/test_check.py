@@ -5,13 +5,13 @@ import cv2
 import serial
 from typer.testing import CliRunner
 
-from edge.check import cameras
 from edge.cli import app
+from edge.cli.check import cameras
+from edge.cli.demo.broker import free_port
 from edge.config import load_config
-from edge.demo.broker import free_port
-from edge.detectors import Detectors, Need
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.linescan.intake import blindness
+from edge.model.model_set import ModelKey, ModelSet
 from tests.linescan.trains import strip
 from tests.service.scenes import NetworkCamera, scene, write_pictures
 
@@ -62,11 +62,11 @@ def test_a_covered_lens_and_a_missing_runtime_are_named(rig, tmp_path, monkeypat
 
 
 def test_cameras_that_share_a_model_get_the_engine_that_the_service_will_run(rig, tmp_path, monkeypatch):
-    opened, open_need = [], Need.open
-    monkeypatch.setattr(Need, "open", lambda need: opened.append(need) or open_need(need))
+    opened, open_need = [], ModelKey.open
+    monkeypatch.setattr(ModelKey, "open", lambda need: opened.append(need) or open_need(need))
     path = rig.configure(*[write_pictures(tmp_path / "ride", [False])] * 2)
     assert check(path)[0] == {}
-    service = Detectors(load_config(path).cameras)
+    service = ModelSet(load_config(path).cameras)
     assert opened == service.needs(service.models)
 
 

@@ -8,7 +8,7 @@ import cv2
 import pytest
 
 from edge import cli
-from edge.demo import models
+from edge.cli.demo import models
 from tests.service.scenes import NetworkCamera, write_pictures
 
 EDGE = [sys.executable, "-m", "edge"]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from edge.config import Config, MqttConfig, load_config
-from edge.errors import InputError
+from edge.core.errors import InputError
 from tests.rig import camera_config
 
 CAMERA = """

@@ -3,13 +3,13 @@ from contextlib import closing
 
 import psutil
 
-from edge.cab import clips
+from edge.cab.clips import recorder as clips
 from edge.cab.replay import replay
+from edge.cli.demo.broker import free_port
 from edge.config import load_config
-from edge.demo.broker import free_port
-from edge.motion import Motion
-from edge.schemas import EVENTS, STATUS
-from edge.shelf import Shelf
+from edge.core.motion import Motion
+from edge.core.schemas import EVENTS, STATUS
+from edge.system.quota import QuotaFolder
 from tests.rig import eventually
 from tests.service.daemons import running, scrape
 from tests.service.scenes import scene
@@ -40,7 +40,7 @@ def test_an_alarm_names_a_clip_that_replays_to_the_same_alarm(rig, tmp_path, mon
 def test_a_stuck_encoder_or_clip_delays_no_alarm(rig, monkeypatch):
     released, shoot = threading.Event(), clips.shoot
     monkeypatch.setattr(clips, "shoot", lambda frame: released.wait(60) and shoot(frame))
-    monkeypatch.setattr(Shelf, "fill", lambda *_: released.wait(60))
+    monkeypatch.setattr(QuotaFolder, "fill", lambda *_: released.wait(60))
     rig.camera.show = person
     with running(rig.configure()):
         rig.locomotive.wait_for("DANGER")

@@ -1,6 +1,6 @@
 import pytest
 
-from edge.picture import Frame
+from edge.core.picture import Frame
 from edge.sources import LiveSource, live
 
 

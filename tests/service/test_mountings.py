@@ -1,8 +1,8 @@
 import pytest
 
-from edge.cab import mountings
-from edge.cab.mounting import Mounting
-from edge.cab.mountings import MountingStore
+from edge.cab.geometry import mounting_store as mountings
+from edge.cab.geometry.mounting import Mounting
+from edge.cab.geometry.mounting_store import MountingStore
 from tests.rig import eventually
 
 

@@ -2,13 +2,13 @@ from itertools import count
 
 import pytest
 
-from edge.detect import WholeFrameInspector
-from edge.errors import EdgeError, InputError
+from edge.cli.detect import WholeFrameInspector
+from edge.core.errors import EdgeError, InputError
+from edge.core.picture import BgrPicture, Frame
 from edge.model.detections import Detections
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.picture import BgrPicture, Frame
-from edge.runner import FRAMES_AHEAD, Lane, LiveRunner, run_frames
+from edge.model.runner import FRAMES_AHEAD, Lane, LiveRunner, run_frames
 from tests.blobs import blob_scene
 
 

@@ -13,13 +13,13 @@ import cv2
 import numpy as np
 import pytest
 
-from edge import service as service_module
 from edge.config import OutboxConfig
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.links.outbox import Outbox
 from edge.model.backends import base, openvino
 from edge.model.detector import Detector
-from edge.runner import Runner
+from edge.model.runner import Runner
+from edge.service import service as service_module
 from edge.sources import LiveSource
 from tests.rig import Locomotive, eventually, listening, motion_line, rmc_line
 from tests.service.daemons import PATIENT, daemon, running
@@ -150,7 +150,7 @@ def test_a_slow_detector_gets_the_newest_frame_and_the_rest_are_counted(rig, mon
 
 def test_two_cameras_share_a_detector_and_a_recording_is_marked_and_ends_in_fault(rig, tmp_path, monkeypatch):
     made = []
-    monkeypatch.setattr("edge.detectors.Detector", lambda *arguments: made.append(1) or Detector(*arguments))
+    monkeypatch.setattr("edge.model.model_set.Detector", lambda *arguments: made.append(1) or Detector(*arguments))
     with running(rig.configure(rig.camera.source, write_pictures(tmp_path / "ride", [False] * 2))):
         assert rig.inbox.wait_for("/event/fault", reason="ended", camera="rear")["recording"]
         assert rig.locomotive.wait_for("FAULT").flags == "BR"
@@ -230,7 +230,7 @@ def test_a_stuck_log_holds_up_no_event(rig, monkeypatch):
     released, stuck = threading.Event(), logging.Handler()
     stuck.emit = lambda _: released.wait(60)
     monkeypatch.setattr(logging.root, "handlers", [stuck])
-    monkeypatch.setattr(logging.getLogger("edge.recorder"), "isEnabledFor", lambda _: True)
+    monkeypatch.setattr(logging.getLogger("edge.service.recorder"), "isEnabledFor", lambda _: True)
     with running(rig.configure()):
         rig.inbox.wait_for("/event/state", state="clear")
         released.set()
@@ -241,7 +241,7 @@ def test_a_failed_self_test_ends_the_service_and_is_never_clear(rig, monkeypatch
         rig.inbox.wait_for("/status", state="fault")
         raise EdgeError("the self-test failed")
 
-    monkeypatch.setattr("edge.detectors.Detector", fail)
+    monkeypatch.setattr("edge.model.model_set.Detector", fail)
     with pytest.raises(EdgeError, match="self-test"), running(rig.configure()) as outcome:
         outcome.result()
     rig.locomotive.wait_for("FAULT")

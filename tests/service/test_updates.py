@@ -8,15 +8,15 @@ from itertools import count
 import numpy as np
 import pytest
 
-from edge import detectors
-from edge.detectors import Need
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.linescan import receiver
+from edge.linescan.mode import PortalMode
 from edge.linescan.parts import Span, TrainEnd, TrainStart
-from edge.linescan.watch import PortalWatch
+from edge.model import model_set as detectors
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.updates import trial, updater
+from edge.model.model_set import ModelKey
+from edge.model.updates import trial, updater
 from tests.blobs import edited, make_blob_model
 from tests.rig import eventually
 from tests.service.daemons import daemon, running
@@ -146,8 +146,8 @@ class AnyPatternIsATrain:
 
 
 def test_a_portal_changes_its_model_between_trains(rig, install, trials, monkeypatch):
-    answers, settle, old = [], PortalWatch.settle, install("old")
-    monkeypatch.setattr(PortalWatch, "settle", lambda watch: answers.append(settle(watch)) or answers[-1])
+    answers, settle, old = [], PortalMode.settle, install("old")
+    monkeypatch.setattr(PortalMode, "settle", lambda watch: answers.append(settle(watch)) or answers[-1])
     monkeypatch.setattr(receiver, "Splitter", AnyPatternIsATrain)
 
     def show(is_train):
@@ -196,4 +196,4 @@ def test_a_trial_that_crashes_or_hangs_is_a_refusal(blob_model, tmp_path, monkey
     monkeypatch.setattr(sys, "executable", str(python))
     monkeypatch.setattr(trial, "LIMIT_S", 60 if words == "crashed" else 0)
     with pytest.raises(EdgeError, match=words):
-        trial.try_in_child(Need("blobs", "openvino", None, False, ModelFile.load(blob_model)), threading.Event())
+        trial.try_in_child(ModelKey("blobs", "openvino", None, False, ModelFile.load(blob_model)), threading.Event())

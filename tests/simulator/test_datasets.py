@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from calibration.datasets.yolo import read_labels, read_yaml
-from edge.commands import simulate
-from edge.errors import InputError
-from edge.picture import Region
+from edge.cli import simulate
+from edge.core.errors import InputError
+from edge.core.picture import Region
 from edge.simulator.datasets import RECIPES, footage, write_dataset
 from edge.simulator.datasets.examples import cut
 from edge.simulator.freight.truth import Labelled

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.simulator.camera import Camera
 from edge.simulator.ride import Ride
 from edge.simulator.scenes import scene

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.ride import Ride
 from edge.simulator.scenario import Line, Mounting, Platform, Scenario, Tunnel, Walker

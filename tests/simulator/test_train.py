@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.simulator.train import Train
 
 CALM = {"changing_light": False, "noise": 0, "background": "wall"}

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources import files, read_frames
 from edge.sources.files import as_bgr, list_pictures, read_picture
 

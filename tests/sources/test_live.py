@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.sources import LiveSource, live, read_frames, stream
 
 

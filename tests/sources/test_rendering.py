@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.picture import BgrPicture, Region
+from edge.core.picture import BgrPicture, Region
 from edge.sources.orientation import TURNS, TurnedPicture
 from edge.sources.packed import PackedPicture
 from edge.sources.yuv import BT601, BT709, YuvPicture, yuv_to_bgr_matrix

@@ -1,7 +1,7 @@
 import pytest
 
-from edge.errors import InputError
-from edge.picture import BgrPicture
+from edge.core.errors import InputError
+from edge.core.picture import BgrPicture
 from edge.sources import LiveSource, pipelines, read_frames
 from edge.sources.credentials import redact, split_login
 from edge.sources.gstreamer import Gst

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.sources import read_frames
 from edge.sources.buffers import is_scarce
 from edge.sources.gstreamer import Gst

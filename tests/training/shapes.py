@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.terminal import run_app
+from edge.system.terminal import run_app
 
 CLASSES = ["螺栓", "missing"]
 SIDE = 64

@@ -9,7 +9,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.backends.onnxruntime import open_session
 from edge.model.graph import Graph
 from export.loaders import load_network

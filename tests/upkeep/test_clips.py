@@ -3,15 +3,15 @@ import time
 import numpy as np
 import pytest
 
-from edge.cab import clips
-from edge.cab.clip_file import ClipWriter, as_video
-from edge.cab.clips import ClipRecorder
+from edge.cab.clips import recorder as clips
+from edge.cab.clips.recorder import ClipRecorder
+from edge.cab.clips.writer import ClipWriter, as_video
 from edge.config.upkeep import ClipsConfig
-from edge.events import Event
-from edge.inspector import Report
-from edge.picture import BgrPicture, Frame
+from edge.core.events import Event
+from edge.core.picture import BgrPicture, Frame
+from edge.core.state import State
+from edge.model.inspector import FrameReport
 from edge.sources import read_frames
-from edge.state import State
 from tests.rig import eventually
 
 
@@ -30,7 +30,7 @@ class Ride:
         for count in range(round(seconds * 10)):
             now, self.index = self.index / 10, self.index + 1
             events = [Event("obstacle", {}, picture)] if begins and count == 0 else []
-            report = self.recorder.see(Frame(picture, self.index, now, now), Report(state, {}, events=events))
+            report = self.recorder.see(Frame(picture, self.index, now, now), FrameReport(state, {}, events=events))
             name = name or next((event.details["clip"] for event in report.events), None)
             self.recorder.work(now, 0)
         return name
@@ -91,6 +91,6 @@ def test_a_stop_ends_an_open_clip(tmp_path):
     picture, config = BgrPicture(np.zeros((48, 64, 3), np.uint8)), ClipsConfig()
     with ClipWriter(config, tmp_path, print) as writer, ClipRecorder("front", config, writer) as recorder:
         for index, events in enumerate(([Event("obstacle", {}, picture)], [])):
-            recorder.see(Frame(picture, index, index, time.monotonic()), Report(State.DANGER, {}, events=events))
+            recorder.see(Frame(picture, index, index, time.monotonic()), FrameReport(State.DANGER, {}, events=events))
     (path,) = (tmp_path / "clips").iterdir()
     assert len(list(read_frames(str(path)))) == 2

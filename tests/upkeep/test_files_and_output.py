@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from edge.output import print_records
-from edge.storage import write_atomically
-from edge.terminal import run_app
+from edge.cli.output import print_records
+from edge.system.files import write_atomically
+from edge.system.terminal import run_app
 
 
 def test_a_failed_write_names_the_file_and_leaves_nothing(tmp_path):

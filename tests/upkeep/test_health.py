@@ -2,15 +2,16 @@ import socket
 from types import SimpleNamespace
 
 from edge.config.upkeep import HealthConfig, MetricsConfig
-from edge.health import pace, vitals
 from edge.links import metrics
+from edge.service import health as vitals
+from edge.system import frame_stats as pace
 from tests.rig import eventually
 
 
 def test_the_pace_is_that_of_the_last_seconds(monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(pace, "time", clock)
-    measured = pace.Pace()
+    measured = pace.FrameStats()
     for index in range(400):
         clock.now = index / 20
         measured.note(clock.now - {0: 9, 390: 0.2}.get(index, 0.05))

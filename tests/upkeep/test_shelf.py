@@ -4,15 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from edge.shelf import RESERVE_BYTES, Shelf
+from edge.system.quota import RESERVE_BYTES, QuotaFolder
 
 
 def test_the_oldest_go_first_across_restarts_whatever_their_dates(tmp_path):
-    paths = [Shelf(tmp_path / "shelf", 25).put(name, b"x" * 10) for name in ("z.jpg", "y.jpg")]
+    paths = [QuotaFolder(tmp_path / "shelf", 25).put(name, b"x" * 10) for name in ("z.jpg", "y.jpg")]
     os.utime(paths[1], (0, 0))
     (note := tmp_path / "shelf/20270102-incident.mkv").write_text("the technician's own, and longer than the quota")
     (tmp_path / "shelf/.cut.part").write_text("left by a power cut")
-    shelf = Shelf(tmp_path / "shelf", 25)
+    shelf = QuotaFolder(tmp_path / "shelf", 25)
     paths.append(shelf.put("x.jpg", b"new"))
     paths.append(shelf.put("x.jpg", b"newer"))
     assert set(note.parent.iterdir()) == {*paths[1:], note}
@@ -20,7 +20,7 @@ def test_the_oldest_go_first_across_restarts_whatever_their_dates(tmp_path):
 
 
 def test_a_file_that_can_never_fit_costs_no_other_its_place(tmp_path):
-    shelf = Shelf(tmp_path, 10)
+    shelf = QuotaFolder(tmp_path, 10)
     kept = shelf.put("a", b"small")
     with pytest.raises(OSError, match="quota"):
         shelf.put("b", b"x" * 11)
@@ -28,14 +28,14 @@ def test_a_file_that_can_never_fit_costs_no_other_its_place(tmp_path):
 
 
 def test_files_that_were_deleted_by_hand_do_no_harm(tmp_path):
-    shelf = Shelf(tmp_path / "shelf", 10)
+    shelf = QuotaFolder(tmp_path / "shelf", 10)
     shelf.put("a", b"x" * 8).unlink()
     (tmp_path / "shelf").rmdir()
     assert shelf.put("b", b"x" * 8).exists()
 
 
 def test_a_file_that_is_filled_again_counts_once(tmp_path):
-    shelf = Shelf(tmp_path, 10)
+    shelf = QuotaFolder(tmp_path, 10)
     first, second = shelf.put("a", b"xxx"), shelf.put("b", b"xxx")
     shelf.fill(second, b"x" * 7)
     assert first.exists()
@@ -44,7 +44,7 @@ def test_a_file_that_is_filled_again_counts_once(tmp_path):
 
 
 def test_on_a_nearly_full_disk_the_shelf_does_not_grow(tmp_path, monkeypatch):
-    shelf = Shelf(tmp_path, 100)
+    shelf = QuotaFolder(tmp_path, 100)
     paths = [shelf.put("a", b"x" * 10) for _ in range(3)]
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=RESERVE_BYTES - 1))
     paths.append(shelf.put("a", b"x" * 10))

@@ -14,7 +14,7 @@ from edge.cab.rails.search import choose, finish, merit, search
 from edge.cab.rails.switches import beginnings, through_route
 from edge.cab.rails.track import Rails, Work
 from edge.cab.rails.view import View
-from edge.picture import Picture
+from edge.core.picture import Picture
 
 # Frames farther apart than this have too little in common, and the track is traced anew in each.
 _CONTINUOUS_S = 0.15

@@ -12,7 +12,7 @@ from edge.cab.rails.switches import beginnings, through_route
 from edge.cab.rails.tracing import trace
 from edge.cab.rails.track import Rails, Result, Work
 from edge.cab.rails.view import View
-from edge.picture import Picture
+from edge.core.picture import Picture
 
 _TRIES = 4
 _TOO_CLOSE_TO_CALL = 0.5

@@ -5,7 +5,7 @@ import numpy as np
 
 from edge.cab.grey import grey_of
 from edge.cab.rails.track import Rails
-from edge.picture import Picture, Region
+from edge.core.picture import Picture, Region
 
 _COARSE_PX = 640
 _FINEST_PX = 1920

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.picture import Picture, Region
+from edge.core.picture import Picture, Region
 
 # Pixels are averaged in squares of this size: well above the noise, and below the least that a model finds.
 CELL = 8

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from edge.core.picture import Region
 from edge.linescan.inspection.grid import spread, view_around
-from edge.picture import Region
 
 GROUP_OVERLAP = 0.25
 BOLT_MARGIN = 0.15

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from edge.config.inspection import BoltsConfig
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.picture import Picture, Region
 from edge.linescan.inspection.bolt_views import bolt_view, group_views
 from edge.linescan.inspection.classes import COUPLERS, numbers_of, numbers_set_by, sound_classes
 from edge.linescan.inspection.merging import Thing, doubts_of, merge, sightings_in
 from edge.linescan.parts import Finding, Looker, Outcome, Span
 from edge.model.detections import Detections, areas, intersections
-from edge.picture import Picture, Region
 
 # Where the configuration gives no counts: two axles at each end, and it takes two to make a group.
 MIN_GROUPS = 4

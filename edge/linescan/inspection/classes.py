@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.model.file import Metadata
 
 COUPLERS = ("coupler", "coupling")

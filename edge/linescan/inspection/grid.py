@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.picture import Region
+from edge.core.picture import Region
 
 # What is too large for one layer's tiles is still a quarter of a tile tall in the next layer's.
 MAX_REDUCTION = 4

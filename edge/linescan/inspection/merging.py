@@ -6,9 +6,9 @@ from itertools import combinations, compress
 
 import numpy as np
 
+from edge.core.picture import Region
 from edge.linescan.parts import Finding
 from edge.model.detections import Detections, areas, intersections, iou
-from edge.picture import Region
 
 # A box that ends within this fraction of a view's edge may have been cut by it.
 EDGE = 0.015

@@ -7,14 +7,14 @@ from itertools import tee
 import numpy as np
 
 from edge.config.inspection import ObjectsConfig
+from edge.core.picture import Picture, Region
 from edge.linescan.inspection.background import CELL, Background
 from edge.linescan.inspection.classes import finding_classes, is_general, numbers_of
-from edge.linescan.inspection.errands import Errand, run_errands
 from edge.linescan.inspection.grid import Layer, reductions
 from edge.linescan.inspection.merging import SIGHTING, Thing, doubts_of, merge, of_kinds, sightings_in, without_repeats
 from edge.linescan.inspection.second_look import Case
+from edge.linescan.inspection.tile_jobs import TileJob, run_errands
 from edge.linescan.parts import Looker, Outcome, Span
-from edge.picture import Picture, Region
 
 # In strip heights, about 40 m. A longer run of boxes is reported in parts, so that no verdict waits for its end.
 LONGEST_OBJECT = 8
@@ -85,7 +85,7 @@ class ObjectSearch:
         """No later tile shows anything new before this line."""
         return min(layer.next_x for layer in self._layers)
 
-    def _columns(self, strip: Picture, to_line: int, final: bool) -> Iterator[Errand]:
+    def _columns(self, strip: Picture, to_line: int, final: bool) -> Iterator[TileJob]:
         """The tiles that these lines complete."""
         while unfinished := [layer for layer in self._layers if layer.covered < to_line]:
             layer = min(unfinished, key=lambda layer: layer.next_x + layer.width)
@@ -93,14 +93,14 @@ class ObjectSearch:
                 return
             news = layer.next_x
             tiles = [tile for tile in layer.take_column(to_line) if not self._is_empty(strip, tile)]
-            yield Errand(tiles, partial(self._add_column, strip.height, news, self._frontier, layer.covered))
+            yield TileJob(tiles, partial(self._add_column, strip.height, news, self._frontier, layer.covered))
         if final:
             last_line = max(layer.covered for layer in self._layers)
-            yield Errand([], lambda _: self._close(np.inf, last_line, strip.height))
+            yield TileJob([], lambda _: self._close(np.inf, last_line, strip.height))
 
     def _add_column(
         self, strip_height: int, news: int, frontier: int, last_line: int, looks: list[np.ndarray]
-    ) -> Iterator[Errand]:
+    ) -> Iterator[TileJob]:
         """What ends before the line `news` was in the column before."""
         self._open = np.concatenate([self._open, *(seen[seen["box"][:, 2] > news] for seen in looks)])
         return self._close(self._clear_line(frontier, strip_height), last_line, strip_height)
@@ -118,7 +118,7 @@ class ObjectSearch:
         is_endless = frontier - line >= LONGEST_OBJECT * max(strip_height, self._looker.width)
         return np.inf if is_endless or len(self._open) > MAX_OPEN_BOXES else line
 
-    def _close(self, line: float, last_line: int, strip_height: int) -> Iterator[Errand]:
+    def _close(self, line: float, last_line: int, strip_height: int) -> Iterator[TileJob]:
         """No later tile can add to the sightings before this line, so they get their second looks."""
         is_closed = self._open["box"][:, 2] <= line
         if not is_closed.any():
@@ -129,7 +129,7 @@ class ObjectSearch:
         for kinds, known in ((self._finding_kinds, self._findings), (self._coupler_kinds, self._couplers)):
             if len(mine := of_kinds(closed, kinds)):
                 case = Case(mine, bounds, self._sure_score, self._looker.width, self._looker.height)
-                yield Errand(case.views, partial(_decide, case, kinds, known))
+                yield TileJob(case.views, partial(_decide, case, kinds, known))
 
     def _look(self, strip: Picture, views: Iterable[Region]) -> Iterator[np.ndarray]:
         asked, answered = tee(views)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edge.core.picture import Region
 from edge.linescan.inspection.grid import view_around
 from edge.linescan.inspection.merging import Thing, merge
 from edge.model.detections import areas, intersections
-from edge.picture import Region
 
 # Enlarged, a person gains in score, and a stain or a reflection that looked like one loses.
 MAX_ZOOM = 2

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edge.motion import Direction
+from edge.core.motion import Direction
 
 if TYPE_CHECKING:
-    from edge.linescan.intake.developing import Developer
+    from edge.linescan.intake.pixel_format import Developer
 
 UNKNOWN_LOSS = "unknown_loss"
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from edge.config import CameraConfig
-from edge.errors import InputError
-from edge.linescan.intake.developing import Developer
+from edge.core.errors import InputError
 from edge.linescan.intake.feed import Feed, Lines
 from edge.linescan.intake.joins import Joins
 from edge.linescan.intake.numbering import in_order
+from edge.linescan.intake.pixel_format import Developer
 from edge.sources.files import read_pixels
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import replace
 
 from edge.config import CameraConfig
+from edge.core.motion import Direction
 from edge.linescan.intake.block_ids import BlockIds
-from edge.linescan.intake.developing import Developer
 from edge.linescan.intake.feed import Feed, Lines
-from edge.motion import Direction
+from edge.linescan.intake.pixel_format import Developer
 from edge.sources.aravis import SILENCE_LIMIT_S, GigeCamera
 from edge.sources.source import Source
 

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 log = logging.getLogger(__name__)
 

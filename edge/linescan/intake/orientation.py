@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.linescan.intake.feed import Lines
 from edge.linescan.parts import Block
 from edge.linescan.splitting.columns import Columns, Reducer

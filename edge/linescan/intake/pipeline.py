@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from edge.config import CameraConfig
-from edge.errors import EdgeError, InputError
-from edge.linescan.intake.developing import Developer
+from edge.core.errors import EdgeError, InputError
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Feed, Lines
 from edge.linescan.intake.joins import Joins
+from edge.linescan.intake.pixel_format import Developer
 from edge.sources import pipelines
 from edge.sources.audit import VideoAudit
 from edge.sources.buffers import bytes_of

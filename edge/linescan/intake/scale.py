@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from edge.config.scan import MAX_STRETCH, ScanConfig
-from edge.linescan.intake.developing import lies_on_end
+from edge.core.motion import Direction, Motion
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Lines
-from edge.motion import Direction, Motion
+from edge.linescan.intake.pixel_format import lies_on_end
 
 # Beyond this, a thing a few pixels wide can fall between two lines.
 MAX_TRUSTED_STRETCH = 3.0

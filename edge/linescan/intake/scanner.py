@@ -12,17 +12,17 @@ from itertools import pairwise
 from pathlib import Path
 
 from edge.config import CameraConfig
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
+from edge.core.motion import Motion
 from edge.linescan.intake.axles import AxleMarker
 from edge.linescan.intake.blindness import LineBlindness
-from edge.linescan.intake.developing import with_lines_as_columns
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Feed, Lines
 from edge.linescan.intake.folder import BlockFolder
 from edge.linescan.intake.orientation import is_upside_down
+from edge.linescan.intake.pixel_format import with_lines_as_columns
 from edge.linescan.intake.scale import Scaler
 from edge.linescan.intake.strip_file import StripFile
 from edge.linescan.parts import Block
-from edge.motion import Motion
 from edge.sources.credentials import redact
 from edge.sources.decoding import picture_paths
 from edge.sources.source import Kind, Source, identify

@@ -14,9 +14,9 @@ import cv2
 import numpy as np
 
 from edge.config import CameraConfig
-from edge.errors import InputError
-from edge.linescan.intake.developing import Developer
+from edge.core.errors import InputError
 from edge.linescan.intake.feed import Feed, Lines
+from edge.linescan.intake.pixel_format import Developer
 from edge.sources.files import DECODING, PictureTooLarge, read_pixels, without_alpha
 
 # Even, which keeps a Bayer pattern in step.

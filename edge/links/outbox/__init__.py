@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from edge.config import OutboxConfig
-from edge.events import is_alarm
-from edge.hardware import hardware_id
+from edge.core.events import is_alarm
 from edge.links.outbox import room
 from edge.links.outbox.file import OutboxFile, Result, is_full
 from edge.links.outbox.layout import PICTURE, Damage, Message, insert, read_message
 from edge.links.outbox.mark import read_stream
 from edge.links.outbox.spare import Spare
+from edge.system.hardware import hardware_id
 
 Body = dict[str, Any]
 MAX_FRESH_ALARMS = 100

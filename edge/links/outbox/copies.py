@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.links.outbox.layout import FILE_NAME, FORMAT_VERSION, Message, read_message
 from edge.links.outbox.mark import read_stream
 

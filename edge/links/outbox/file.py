@@ -15,7 +15,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from edge.errors import EdgeError, InputError
+from edge.core.errors import EdgeError, InputError
 from edge.links.outbox.layout import FILE_NAME, FORMAT_VERSION, PAGE_BYTES, RESERVE_BYTES, SCHEMA, Damage
 from edge.links.outbox.mark import Mark, next_id, read_stream
 from edge.links.outbox.salvage import messages_in, salvage

@@ -5,7 +5,7 @@ import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 
 if TYPE_CHECKING:
     from edge.model.backends.base import Backend

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import Picture, Region
 from edge.model.detections import Detections
 from edge.model.file import MAX_CANDIDATES, ModelFile, Precision
 from edge.model.fitting import Fit, Placement, fit_into
 from edge.model.graph import Graph
-from edge.picture import Picture, Region
 
 
 class GraphRefused(EdgeError):

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.model.backends.base import Backend, GraphRefused, candidates_from, graph_to_run
 from edge.model.detections import Detections
 from edge.model.file import PIXELS, ModelFile, Precision

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from edge.errors import EdgeError
-from edge.storage import write_atomically
+from edge.core.errors import EdgeError
+from edge.system.files import write_atomically
 
 KEPT = 16
 _HEADER = b"rail-edge engine 1\n"

@@ -9,14 +9,14 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from edge.errors import InputError
-from edge.progress import with_progress
+from edge.core.errors import InputError
 from edge.simulator.datasets import rides, trains
 from edge.simulator.datasets.examples import Example, Size
 from edge.simulator.freight.strays import LABELS
 from edge.simulator.ride import Ride
 from edge.simulator.saving import make_empty_folder, write_picture
 from edge.simulator.train import Train
+from edge.system.progress import with_progress
 
 # Users' seeds, and so all footage, lie below this. Each split of each data set has as many of its own above it.
 SEEDS = 2**32

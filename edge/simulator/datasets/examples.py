@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.picture import BgrPicture, Region
+from edge.core.picture import BgrPicture, Region
 from edge.simulator.freight.truth import Labelled
 
 Size = tuple[int, int]

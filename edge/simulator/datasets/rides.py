@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.cab.corridor import CorridorKeeper
+from edge.cab.geometry.corridor import CorridorKeeper
 from edge.cab.views import Views
 from edge.config import CabConfig
+from edge.core.picture import BgrPicture, Frame, Region
 from edge.model.detections import areas, intersections
-from edge.picture import BgrPicture, Frame, Region
 from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.datasets.examples import Example, Size, cut, zoom_to
 from edge.simulator.freight.truth import Labelled

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge.core.picture import Region
 from edge.linescan.inspection.bolt_views import bolt_view, group_views
-from edge.picture import Region
 from edge.simulator.datasets.examples import Example, Size, cut
 from edge.simulator.freight.consist import KINDS
 from edge.simulator.freight.truth import Labelled

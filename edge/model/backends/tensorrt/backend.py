@@ -9,7 +9,8 @@ import numpy as np
 import pycuda.driver as cuda
 import tensorrt as trt
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import Picture, Region
 from edge.model.backends.base import Backend, GraphRefused, candidates_from, graph_to_run
 from edge.model.backends.tensorrt.engine_builder import build_in_child, error_logger
 from edge.model.backends.tensorrt.engine_cache import BuildInterrupted, EngineCache
@@ -18,7 +19,6 @@ from edge.model.backends.tensorrt.lane import Lane
 from edge.model.detections import Detections
 from edge.model.file import ModelFile, Precision
 from edge.model.fitting import Fit, Placement
-from edge.picture import Picture, Region
 
 _LOGGER = error_logger(trt)
 

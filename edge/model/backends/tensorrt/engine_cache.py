@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from edge.model.backends.base import GraphRefused
 from edge.model.backends.sealed_files import default_cache_dir, read_sealed, write_sealed
-from edge.storage import write_atomically
+from edge.system.files import write_atomically
 
 log = logging.getLogger(__name__)
 

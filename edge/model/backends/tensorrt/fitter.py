@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 import pycuda.driver as cuda
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
+from edge.core.picture import BgrPicture, Picture, Region
 from edge.model.backends.tensorrt.engine_cache import EngineCache
 from edge.model.backends.tensorrt.kernel import SOURCE, compile_for
 from edge.model.backends.tensorrt.packet import pack, packet_size
 from edge.model.fitting import PADDING, Fit, Placement, fit_into, place
-from edge.picture import BgrPicture, Picture, Region
 from edge.sources.yuv import BT709, YuvPicture, yuv_to_bgr_matrix
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from typing import Any
 import pycuda.driver as cuda
 from cuda.bindings import driver
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 
 log = logging.getLogger(__name__)
 

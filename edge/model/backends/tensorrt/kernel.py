@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cuda.bindings import nvrtc
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 
 SOURCE = Path(__file__).with_name("fit.cu").read_bytes()
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pycuda.driver as cuda
 
-from edge.errors import EdgeError
+from edge.core.errors import EdgeError
 from edge.model.backends.base import GraphRefused
 from edge.model.backends.tensorrt import graphs
 from edge.model.backends.tensorrt.fitter import CpuFitter, GpuFitter

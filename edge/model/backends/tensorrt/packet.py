@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.core.picture import AS_STORED, Picture, Planes, Region
 from edge.model.fitting import Placement
-from edge.picture import AS_STORED, Picture, Planes, Region
 
 STORED_BYTES = 6 << 20
 """Enough for what is sampled of a 4K video frame. A view that needs more is scaled by the CPU."""

@@ -1,0 +1,1 @@
+"""A video clip of each alarm."""

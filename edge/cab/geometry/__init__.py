@@ -1,0 +1,1 @@
+"""From pixels to metres: the camera's mounting, the ground and the corridor."""

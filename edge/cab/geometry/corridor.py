@@ -1,0 +1,117 @@
+"""The train's path in the picture: seen in this frame, held from an earlier one, or assumed from the mounting."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from edge.cab.geometry.ground import UNKNOWN_SPEED_MPS, Ground, Values, rail_centres_m
+from edge.cab.geometry.mounting import Calibration, Mounting, fit_line
+from edge.cab.rails import RailFollower, Rails
+from edge.config import CabConfig
+from edge.core.picture import Frame
+
+# The corridor is continued to this many times as far as the rails are seen, since an obstacle hides them.
+TRUSTED_BEYOND = 2.0
+# Out of sight, straight track may begin to bend by this much, in 1/m, and a curve may turn into its opposite.
+UNSEEN_CURVATURE = 1 / 1000
+# Rails that suddenly end this much sooner are taken for a flicker at first.
+FLICKER_SHARE, FLICKER_S = 0.7, 0.5
+# With fewer pixels to a metre, a box's error is as wide as a margin, and everything lines up with the track.
+LEAST_SCALE = 4.0
+DRAWN_POINTS = np.linspace(0, 1, 12)
+
+
+@dataclass(frozen=True)
+class Corridor:
+    basis: Literal["seen", "held", "assumed"]
+    ground: Ground
+    scales: np.ndarray
+    """Rising, from the farthest place to the picture's lower edge."""
+    centres: np.ndarray
+    """The column of the track's centre at each of them."""
+    seen_scale: float
+    """Where the rails end."""
+    seen_m: float
+    curvature: float = 0.0
+    """Of the farthest stretch that is seen, in 1/m."""
+
+    @classmethod
+    def assumed(cls, ground: Ground) -> "Corridor":
+        scales = np.array([0, ground.scale_at(float(ground.height))])
+        return cls("assumed", ground, scales, ground.straight_ahead(scales), LEAST_SCALE, 0.0)
+
+    @classmethod
+    def along(cls, rails: Rails, ground: Ground) -> "Corridor":
+        scales, centres = ground.scale_at(rails.rows[::-1]), (rails.left + rails.right)[::-1] / 2
+        usable = scales >= min(LEAST_SCALE, scales[-2])
+        scales, centres = np.maximum(scales[usable], 1e-3), centres[usable]
+        # On the ground, an arc is near enough a parabola. In the picture, that is a straight line plus bend / scale.
+        far = scales <= max(3 * scales[0], scales[1])
+        bend, _ = fit_line(1 / scales[far], centres[far] - ground.straight_ahead(scales[far]))
+        beyond = scales[0] / np.array([4, 3, 2.4, 2, 1.7, 1.45, 1.2])
+        onward = centres[0] - ground.camera_offset_m * (beyond - scales[0]) + bend * (1 / beyond - 1 / scales[0])
+        end = float(scales[0])
+        return cls(
+            "seen",
+            ground,
+            np.concatenate([beyond, scales]),
+            np.concatenate([onward, centres]),
+            end,
+            ground.distance_of(end),
+            2 * bend / ground.focal_px**2,
+        )
+
+    @property
+    def trusted_scale(self) -> float:
+        return max(self.seen_scale / TRUSTED_BEYOND, LEAST_SCALE)
+
+    def doubt_m(self, distance_m: float) -> float:
+        """How far to either side the track may really be there."""
+        unseen_m = max(distance_m - self.ground.distance_of(self.seen_scale), 0)
+        return (2 * abs(self.curvature) + UNSEEN_CURVATURE) * unseen_m**2 / 2
+
+    def centre_at(self, scales: Values) -> Values:
+        """Below the picture, the track is taken to be straight."""
+        nearest = float(self.scales[-1])
+        below = (scales > nearest) * (scales - nearest)
+        return np.interp(scales, self.scales, self.centres) - self.ground.camera_offset_m * below
+
+    def rails(self, config: CabConfig, far_scale: float) -> dict[str, list[list[float]]]:
+        """A few points of each rail, from the picture's lower edge to where the scale is `far_scale`."""
+        nearest = self.ground.scale_at(float(self.ground.height))
+        scales = nearest * min(far_scale / nearest, 1) ** DRAWN_POINTS
+        rows, centres, half = self.ground.row_of(scales), self.centre_at(scales), scales * rail_centres_m(config) / 2
+        left, right = np.array([[centres - half, rows], [centres + half, rows]]).round(1).transpose(0, 2, 1).tolist()
+        return {"left": left, "right": right}
+
+
+class CorridorKeeper:
+    def __init__(self, config: CabConfig, remembered: Mounting | None) -> None:
+        self.calibration = Calibration(remembered)
+        self._config = config
+        self._follower = RailFollower()
+        self._last_seen: Corridor | None = None
+        self._seen_at = -math.inf
+
+    def update(self, frame: Frame) -> Corridor:
+        size = frame.picture.width, frame.picture.height
+        rails = self._follower.update(frame.picture, frame.time)
+        shown = Mounting.showing(rails, *size) if rails else None
+        seen = None
+        if rails and shown and self.calibration.accepts(shown, frame.time):
+            # The frame's own horizon, because the vehicle pitches.
+            seen = Corridor.along(rails, Ground.under(shown, self._config, *size))
+
+        last, age_s = self._last_seen, frame.time - self._seen_at
+        if last and (last.ground.width, last.ground.height) == size and age_s <= self._config.hold_s:
+            speed_mps = UNKNOWN_SPEED_MPS if frame.motion.speed_mps is None else frame.motion.speed_mps
+            left_m = max(last.seen_m - speed_mps * age_s, 0)
+            if not seen or (age_s <= FLICKER_S and seen.seen_m < FLICKER_SHARE * left_m):
+                # The vehicle pitches, so this frame's horizon is better than the old one.
+                return replace(last, basis="held", seen_m=left_m, ground=(seen or last).ground)
+        if not seen:
+            return Corridor.assumed(Ground.under(self.calibration.best_guess, self._config, *size))
+        self._last_seen, self._seen_at = seen, frame.time
+        return seen

@@ -1,0 +1,1 @@
+"""Whether the track can be seen, and how far."""

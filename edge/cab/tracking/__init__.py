@@ -1,0 +1,1 @@
+"""Places what was found on the ground, follows it, and raises its alarm."""

@@ -1,0 +1,83 @@
+"""Tells of each obstacle when it begins, changes and ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from edge.cab.tracking.tracker import Track
+from edge.cab.tracking.zones import Zone
+from edge.core.events import Event
+from edge.core.picture import Frame
+
+# An older box no longer says where its object is in the picture.
+FRESH_S = 1.0
+
+
+@dataclass
+class Obstacle:
+    """Objects whose boxes touch, such as a rider and a bicycle, or one thing that the model gives two names."""
+
+    number: int
+    tracks: list[Track] = field(default_factory=list)
+    zone: Zone = Zone.OUTSIDE
+    labels: set[str] = field(default_factory=set)
+    distance_m: float = 0.0
+
+    def touches(self, track: Track) -> bool:
+        left, top, right, foot = track.last.box
+        boxes = (each.last.box for each in self.tracks if each.unseen_s <= FRESH_S)
+        return any(left <= x1 and x0 <= right and top <= y1 and y0 <= foot for x0, y0, x1, y1 in boxes)
+
+
+def time_to_impact_s(distance_m: float | None, speed_mps: float | None) -> float | None:
+    return round(distance_m / speed_mps, 1) if speed_mps and distance_m is not None else None
+
+
+class ObstacleLog:
+    def __init__(self) -> None:
+        self._obstacles: list[Obstacle] = []
+        self._numbers = count(1)
+
+    def update(self, frame: Frame, alarming: Sequence[Track], circumstances: dict[str, Any]) -> list[Event]:
+        still = set(alarming)
+        for obstacle in self._obstacles:
+            obstacle.tracks = [track for track in obstacle.tracks if track in still]
+        known = {track for obstacle in self._obstacles for track in obstacle.tracks}
+        for track in alarming:
+            if track not in known:
+                self._obstacle_for(track).tracks.append(track)
+        events = [event for obstacle in self._obstacles if (event := self._news(obstacle, frame, circumstances))]
+        self._obstacles = [obstacle for obstacle in self._obstacles if obstacle.tracks]
+        return events
+
+    def _obstacle_for(self, track: Track) -> Obstacle:
+        for obstacle in self._obstacles:
+            if obstacle.touches(track):
+                return obstacle
+        self._obstacles.append(Obstacle(next(self._numbers)))
+        return self._obstacles[-1]
+
+    def _news(self, obstacle: Obstacle, frame: Frame, circumstances: dict[str, Any]) -> Event | None:
+        tracks, phase = obstacle.tracks, "end"
+        if tracks:
+            zone, labels = max(track.alarm.zone for track in tracks), {track.last.label for track in tracks}
+            obstacle.distance_m = round(min(track.distance_m for track in tracks), 1)
+            if zone is obstacle.zone and labels <= obstacle.labels:
+                return None
+            phase = "begin" if obstacle.zone is Zone.OUTSIDE else "change"
+            obstacle.zone = zone
+            obstacle.labels |= labels
+        details = {
+            "phase": phase,
+            "obstacle": obstacle.number,
+            "frame": frame.index,
+            "zone": obstacle.zone.word,
+            "moving_in": any(track.is_moving_in for track in tracks),
+            "distance_m": obstacle.distance_m,
+            "time_to_impact_s": time_to_impact_s(obstacle.distance_m if tracks else None, frame.motion.speed_mps),
+            **circumstances,
+            "labels": sorted(obstacle.labels),
+            "objects": [track.last.to_record() for track in tracks],
+        }
+        return Event("obstacle", details, frame.picture if tracks else None)

@@ -1,0 +1,35 @@
+"""Results on standard output: JSON Lines for programs, a short line each for people."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from edge.core.events import describe
+
+
+def print_records(records: Iterable[dict[str, Any]]) -> None:
+    as_text = _readable if sys.stdout.isatty() else json.dumps
+    for record in records:
+        sys.stdout.write(as_text(record) + "\n")
+        sys.stdout.flush()
+
+
+def _readable(record: dict[str, Any]) -> str:
+    if "detections" in record:
+        counts = Counter(each["label"] for each in record["detections"])
+        found = ", ".join(f"{count} {label}" for label, count in counts.most_common())
+        return f"{record['source']} frame {record['frame']}: {found or 'nothing'}"
+    if "left" in record:
+        rows = [round(y) for _, y in record["left"] or ()]
+        return f"{record['source']}: " + (f"rails from row {rows[0]} to {rows[-1]}" if rows else "rails not found")
+    if record["type"] != "frame":
+        return f"  {describe(record['type'], record)}"
+    notes = [record["reason"]] if record["reason"] else []
+    notes += [
+        f"{each['label']} ({each['zone']}, {each['distance_m']:.0f} m)"
+        for each in record["objects"]
+        if each["hazard"] and each["zone"] != "outside"
+    ]
+    return f"frame {record['frame']}: {record['state'].upper()} {', '.join(notes)}".rstrip()

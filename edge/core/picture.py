@@ -1,0 +1,101 @@
+"""Pictures as sources deliver them. Only the pixels that someone asks for are ever scaled or converted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.core.motion import Motion
+
+JPEG_QUALITY = 80
+AS_STORED = np.eye(3, 4, dtype=np.float32)
+
+
+def encode_jpeg(pixels: np.ndarray, quality: int = JPEG_QUALITY) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+class Region(NamedTuple):
+    """A rectangle of whole pixels; `x1` and `y1` lie just outside it."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+    @property
+    def width(self) -> int:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> int:
+        return self.y1 - self.y0
+
+
+class Planes(NamedTuple):
+    """Pixels as they are stored, for a GPU to crop, scale and convert."""
+
+    arrays: Sequence[np.ndarray]
+    """8-bit, HxW or HxWxC; later ones may be halved along either axis. Three channels count, or one of grey."""
+    region: Region
+    """In the first array's pixels."""
+    matrix: np.ndarray = AS_STORED
+    """Takes those channels and 1 to blue, green and red."""
+
+
+class Picture(ABC):
+    width: int
+    height: int
+
+    @property
+    def whole(self) -> Region:
+        return Region(0, 0, self.width, self.height)
+
+    @abstractmethod
+    def render(self, region: Region, out: np.ndarray) -> None:
+        """Scale `region` into `out`, which is 8-bit BGR and may be a window of a larger array."""
+
+    def planes(self, region: Region) -> Planes | None:
+        """None leaves the work to `render`."""
+        return None
+
+    def to_bgr(self) -> np.ndarray:
+        out = np.empty((self.height, self.width, 3), np.uint8)
+        self.render(self.whole, out)
+        return out
+
+    def to_jpeg(self) -> bytes:
+        return encode_jpeg(self.to_bgr())
+
+
+class BgrPicture(Picture):
+    def __init__(self, pixels: np.ndarray) -> None:
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
+            raise ValueError(f"expected 8-bit HxWx3 pixels, not {pixels.dtype} {pixels.shape}")
+        self.pixels = pixels
+        self.height, self.width = pixels.shape[:2]
+
+    def render(self, region: Region, out: np.ndarray) -> None:
+        window = self.pixels[region.y0 : region.y1, region.x0 : region.x1]
+        cv2.resize(window, (out.shape[1], out.shape[0]), dst=out, interpolation=cv2.INTER_LINEAR)
+
+    def planes(self, region: Region) -> Planes:
+        return Planes([self.pixels], region)
+
+
+@dataclass(frozen=True)
+class Frame:
+    picture: Picture
+    index: int
+    """Counts every frame of the source from 0, dropped ones too."""
+    time: float
+    """Seconds on the source's own clock, which never runs backwards."""
+    received: float
+    """`time.monotonic()` when the source got the frame."""
+    name: str = ""
+    """The picture's path, or the source without its credentials."""
+    motion: Motion = field(default_factory=Motion)
+    """The vehicle's, when the frame was taken up for inspection."""

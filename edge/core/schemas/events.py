@@ -1,0 +1,152 @@
+"""The bodies of `rail/UNIT/event/TYPE`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from edge.core.schemas.common import Body, Box, Count, Header, StateWord
+
+Verdict = Literal["pass", "fail", "incomplete"]
+
+
+class EventBody(Header):
+    """What every event has, also one of a type that the reader does not know."""
+
+    type: str
+    camera: str | None
+    """Null if the event concerns no camera."""
+    model: str | None
+    """The name and hash of that camera's model at the time, or else of the first camera's."""
+    stream: str
+    """A random id made with the outbox."""
+    seq: Annotated[int, Field(ge=1)]
+    """From 1, with no gaps within a stream. Drop repeats by stream and seq."""
+    image: bool = False
+    """Whether a JPEG was stored with it."""
+    late: bool = False
+    """This copy was held up on the unit or is sent again, so it is history and no news."""
+
+
+class StateEvent(EventBody):
+    """The unit's state has changed."""
+
+    type: Literal["state"]
+    state: StateWord
+    previous: StateWord | None
+    reason: str | None
+    distance_m: float | None
+    sight_m: float | None
+
+
+class SeenObject(Body):
+    label: str
+    score: float
+    box: Box
+    zone: Literal["track", "margin", "outside"]
+    distance_m: float | None
+    offset_m: float | None
+    hazard: bool
+
+
+class ObstacleEvent(EventBody):
+    """An obstacle begins, changes or ends."""
+
+    type: Literal["obstacle"]
+    phase: Literal["begin", "change", "end"]
+    obstacle: int
+    """Its number for this camera since start-up."""
+    frame: Count
+    zone: Literal["track", "margin"]
+    moving_in: bool
+    labels: list[str]
+    distance_m: float | None
+    time_to_impact_s: float | None
+    corridor: Literal["seen", "held", "assumed"]
+    sight_m: float | None
+    stopping_distance_m: float | None
+    objects: list[SeenObject]
+    clip: str | None = None
+    """The name of its clip in the unit's evidence folder."""
+
+
+class WagonFinding(Body):
+    camera: str
+    check: str
+    label: str
+    score: float
+    box: Box
+    along_m: float | None
+    """From the wagon's start."""
+    height_m: float | None
+    crop: str | None
+    """A small JPEG in base64."""
+
+
+class WagonView(Body):
+    """The wagon's lines in one camera's strip."""
+
+    start: int
+    end: int
+    model: str
+    picture: str | None = None
+    """The name of its picture in the unit's `wagons` folder."""
+
+
+class WagonEvent(EventBody):
+    """A vehicle has passed the portal. Its image is the reduced wagon."""
+
+    type: Literal["wagon"]
+    train_id: str
+    index: Annotated[int, Field(ge=1)]
+    start: int
+    end: int
+    start_m: float | None
+    length_m: float | None
+    strip_height: int = 0
+    """That of the first of its cameras, in pixels."""
+    vehicle_number: str | None
+    checks: list[str]
+    """All that `pass` covers."""
+    verdict: Verdict
+    reasons: list[str]
+    """Why it is incomplete."""
+    cameras: dict[str, WagonView]
+    findings: list[WagonFinding]
+
+
+class TrainEvent(EventBody):
+    """A train has reached the portal or left it, or its verdict has been acknowledged."""
+
+    type: Literal["train"]
+    train_id: str
+    phase: Literal["started", "ended", "acknowledged"]
+    wagons: Count
+    count_is_sure: bool
+    verdict: Verdict | None
+    failed: list[int]
+    """The `index` of each such wagon."""
+    incomplete: list[int]
+
+
+class FaultEvent(EventBody):
+    """A fault begins, changes or ends."""
+
+    type: Literal["fault"]
+    part: str
+    active: bool
+    reason: str
+
+
+class LossEvent(EventBody):
+    """Something will never be delivered."""
+
+    type: Literal["loss"]
+    reason: str
+    """`quota`, `overflow` (of memory, while the disk was full or slow) or `damage`."""
+    events: Count
+    images: Count
+    first_seq: int | None
+    last_seq: int | None
+    """The lost events that had a number lie between these, inclusive."""
+    lost_stream: str | None
+    """The stream of those numbers. After damage it is not this event's own, and more may be lost than is counted."""

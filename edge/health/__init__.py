@@ -1,1 +1,0 @@
-"""How the unit is doing, apart from what it sees."""

@@ -1,0 +1,1 @@
+"""Merges the cameras' results into verdicts, holds them, and reports them."""

@@ -1,0 +1,66 @@
+"""What the service expects of a mode, and what it offers to one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, Protocol
+
+from edge.config import CameraConfig, Config
+from edge.core.events import Event
+from edge.core.motion import Motion
+from edge.core.status import UnitStatus
+from edge.model.file import ModelFile
+from edge.model.model_set import ModelSet
+from edge.system.worker import Worker
+
+IDLE_S = 0.05
+
+
+class ServiceContext(Protocol):
+    def motion(self) -> Motion: ...
+
+    def raise_event(self, event: Event, camera: str | None, *, wait: bool = False) -> None: ...
+
+    def offer_record(self, camera: str, record: dict[str, Any], received: float) -> None: ...
+
+    def note_progress(self) -> None:
+        """Feeds the watchdog. A step that takes long calls it as its work advances."""
+
+
+class Mode(ABC):
+    board: UnitStatus
+    is_recording: bool
+    workers: list[Worker]
+    """The service starts them with the links."""
+
+    @abstractmethod
+    def __init__(self, config: Config, host: ServiceContext) -> None:
+        """Finds bad input, and starts nothing."""
+
+    @staticmethod
+    @abstractmethod
+    def vet(camera: CameraConfig, models: Sequence[ModelFile]) -> None:
+        """Raise InputError if these, in the order of `camera.models`, do not suit the camera's settings."""
+
+    @abstractmethod
+    def start(self, detectors: ModelSet, stack: ExitStack) -> None:
+        """Start the cameras; `stack` stops them."""
+
+    @abstractmethod
+    def step(self) -> None:
+        """Do a piece of work, or wait up to IDLE_S for one."""
+
+    @abstractmethod
+    def settle(self) -> bool:
+        """New models are waiting: finish what is in flight, or return False if this is no moment to change."""
+
+    @abstractmethod
+    def rebind(self, detectors: ModelSet) -> None:
+        """The models have changed, and the old detectors are closed."""
+
+    @abstractmethod
+    def camera_health(self, name: str) -> dict[str, Any]:
+        """For the status; any thread may ask."""
+
+    def health(self) -> dict[str, Any]:
+        return {}

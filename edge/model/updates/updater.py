@@ -1,0 +1,188 @@
+"""Gets new models ready while the old ones keep watch, and offers them to the thread that owns the detectors."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edge.config import CameraConfig, Config, load_config
+from edge.core.errors import EdgeError, InputError, reason_of
+from edge.core.faults import Fault, RaiseEvent
+from edge.model.backends import resolve
+from edge.model.detector import Detector
+from edge.model.file import ModelFile
+from edge.model.model_set import ModelKey, Models, ModelSet, load_models
+from edge.model.updates.last_good import LastGood
+from edge.model.updates.trial import try_in_child
+from edge.system import systemd
+from edge.system.worker import Worker
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.1
+# A start waits this long for a changed model. One that takes longer is built while the last good one watches.
+START_PATIENCE_S = 15.0
+KEEP_RETRY_POLLS = 100
+# These may be opened beside the running detector. The GPU belongs to one thread.
+CPU_BACKENDS = ("openvino", "onnxruntime-cpu")
+
+
+@dataclass
+class Offer:
+    models: Models
+    ready: dict[ModelKey, Detector]
+    step_downs: dict[ModelKey, str | None]
+    outcome: Future[None] = field(default_factory=Future)
+
+
+class Updater(Worker):
+    """A unit's models change all together or not at all."""
+
+    def __init__(
+        self,
+        config: Config,
+        config_path: Path | None,
+        vet: Callable[[CameraConfig, Sequence[ModelFile]], None],
+        raise_event: RaiseEvent,
+    ) -> None:
+        super().__init__("model")
+        self._config, self._config_path, self._vet = config, config_path, vet
+        self._last_good = LastGood(config.state_dir, config.cameras)
+        try:
+            models = self._vetted(self._last_good.recall())
+        except InputError:
+            models = self._vetted(load_models(config.cameras))
+        self.detectors = ModelSet(config.cameras, models)
+        self._fault = Fault("model", raise_event)
+        self._refusal: str | None = None
+        self._offer: Offer | None = None
+        self._proved: Models | None = None
+        self._is_asked = self._last_good.has_copies
+        self._answered = threading.Event()
+        if not self._is_asked:
+            self._answered.set()
+
+    def ask(self) -> None:
+        """Takes no lock, so a signal handler may call it."""
+        self._is_asked = True
+
+    def open_first(self) -> None:
+        self._answered.wait(START_PATIENCE_S)
+        if not self.swap():
+            try:
+                self.detectors.open()
+            except EdgeError:
+                self._answered.wait()
+                if not self.swap():
+                    raise
+        self._proved = self.detectors.models
+
+    @property
+    def has_offer(self) -> bool:
+        return bool((offer := self._offer) and not offer.outcome.done())
+
+    def swap(self) -> bool:
+        """For the thread that owns the detectors, with nothing in flight. False means that nothing has changed."""
+        offer, self._offer = self._offer, None
+        if not (offer and offer.outcome.set_running_or_notify_cancel()):
+            return False
+        try:
+            self.detectors.swap(offer.models, offer.ready, offer.step_downs)
+        except BaseException as error:
+            offer.outcome.set_exception(EdgeError(reason_of(error)))
+            if isinstance(error, EdgeError):
+                return False
+            raise
+        self._proved = offer.models
+        offer.outcome.set_result(None)
+        return True
+
+    def run(self) -> None:
+        unkept, polls = None, 0
+        while True:
+            if not unkept or (polls := polls + 1) % KEEP_RETRY_POLLS == 0:
+                unkept = self._keep()
+            self.problem = self._fault.note(self._refusal or unkept)
+            if self._is_asked and not self.stopping.is_set():
+                self._is_asked = False
+                self._answer()
+            elif self.stopping.wait(POLL_S):
+                self._keep()
+                return
+
+    def _keep(self) -> str | None:
+        try:
+            if self._proved:
+                self._last_good.keep(self._proved)
+        except OSError as error:
+            return f"cannot keep a copy of the model: {error.strerror}"
+        return None
+
+    def _answer(self) -> None:
+        try:
+            self._update()
+        except Exception as error:  # No file may end the watch.
+            if not self.stopping.is_set():
+                self._refusal = f"update refused: {reason_of(error)}"
+                self._fault.reason = None  # The same refusal again is news to whoever has asked.
+        if not self._is_asked:
+            self._answered.set()
+        systemd.notify(f"STATUS={', '.join(sorted(set(self.detectors.model_ids().values())))} {self._refusal or ''}")
+
+    def _update(self) -> None:
+        models, running = self._vetted(load_models(self._cameras_now())), self.detectors.needs(self.detectors.models)
+        if _ids(models) == _ids(self.detectors.models):
+            self._refusal = None
+            return
+        step_downs = {}
+        for need in self.detectors.needs(models):
+            if need not in running:
+                log.info("building and testing %s", need.model_id)
+                systemd.notify(f"STATUS=building and testing {need.model_id}")
+                step_downs[need] = try_in_child(need, self.stopping)
+        with ExitStack() as unless_taken:
+            on_cpu = [need for need in step_downs if resolve(need.backend) in CPU_BACKENDS]
+            ready = {need: unless_taken.enter_context(need.open(step_downs[need])) for need in on_cpu}
+            if self._hand_over(Offer(models, ready, step_downs)):
+                unless_taken.pop_all()
+                self._refusal = None
+
+    def _hand_over(self, offer: Offer) -> bool:
+        """False if a newer request, or the service's end, has overtaken it."""
+        if self._is_asked:
+            return False
+        self._offer = offer
+        self._answered.set()
+        while not offer.outcome.done():
+            time.sleep(POLL_S)
+            if (self.stopping.is_set() or self._is_asked) and offer.outcome.cancel():
+                return False
+        offer.outcome.result()
+        return True
+
+    def _vetted(self, models: Models) -> Models:
+        for camera in self._config.cameras:
+            self._vet(camera, models[camera.name])
+        return models
+
+    def _cameras_now(self) -> list[CameraConfig]:
+        """The configuration may name other model files by now, but nothing else can change without a restart."""
+        now = load_config(self._config_path) if self._config_path else self._config
+        if _settings(now) != _settings(self._config):
+            raise InputError("more than the models has changed in the configuration: restart the service")
+        return now.cameras
+
+
+def _ids(models: Models) -> dict[str, list[str]]:
+    return {name: [model.id for model in each] for name, each in models.items()}
+
+
+def _settings(config: Config) -> object:
+    paths: Any = {"model": True, "bolts": {"groups_model", "bolts_model"}}
+    sharing = [[camera.models.index(path) for path in camera.models] for camera in config.cameras]
+    return config.model_dump(exclude={"cameras": {"__all__": paths}}), sharing

@@ -1,0 +1,1 @@
+"""Puts a mode and the links together for `edge run`."""

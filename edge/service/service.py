@@ -1,0 +1,166 @@
+"""The daemon: cameras in, MQTT and serial out."""
+
+import gc
+import threading
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from edge.cab.mode import CabMode
+from edge.config import Config
+from edge.core.errors import EdgeError, reason_of
+from edge.core.events import Event, Moment, Origin
+from edge.core.motion import Motion
+from edge.linescan.mode import PortalMode
+from edge.links.metrics import MetricsServer
+from edge.links.mqtt.link import MqttLink
+from edge.links.outbox import Outbox
+from edge.links.serial.gnss import GnssLink
+from edge.links.serial.line import LocomotiveParser
+from edge.links.serial.link import SerialLink
+from edge.links.serial.motion_input import MotionInput, combine
+from edge.links.serial.nmea import RmcParser
+from edge.model.mode import Mode
+from edge.model.updates.updater import Updater
+from edge.service.health import Vitals
+from edge.service.recorder import Recorder
+from edge.system import systemd
+from edge.system.log import BackgroundLog
+from edge.system.memory import release_memory, share_arenas
+from edge.system.worker import Worker
+
+MODES: dict[str, type[Mode]] = {"cab": CabMode, "linescan": PortalMode}
+
+
+class Service:
+    """The constructor finds bad input before any link is opened. `run` works until `stop` or an exception."""
+
+    def __init__(self, config: Config, config_path: Path | None = None) -> None:
+        share_arenas()
+        self._config = config
+        self._stopping = threading.Event()
+        self._watchdog = systemd.Watchdog()
+        self._watch = MODES[config.mode](config, self)
+        self._board = self._watch.board
+        self._updater = Updater(config, config_path, self._watch.vet, self.raise_event)
+        self._detectors = self._updater.detectors
+        self._vitals = Vitals(config.health, config.state_dir, self.raise_event)
+        self._origin = Origin(config.unit, self._detectors.model_ids(), self._watch.is_recording)
+        self._motion_inputs = {
+            name: MotionInput(parser, port.motion_timeout_s)
+            for name, port, parser in (
+                ("serial", config.serial, LocomotiveParser(config.unit)),
+                ("gnss", config.gnss, RmcParser()),
+            )
+            if port
+        }
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def reload(self) -> None:
+        self._updater.ask()
+
+    def run(self) -> None:
+        with BackgroundLog(), ExitStack() as links, ExitStack() as machinery:
+            self._start_links(links)
+            try:
+                self._open_detectors(machinery)
+                self._watch.start(self._detectors, machinery)
+                systemd.notify("READY=1")
+                while not self._stopping.is_set():
+                    self._watch.step()
+                    self.note_progress()
+                    if self._updater.has_offer and self._watch.settle():
+                        self._swap_models()
+            except Exception as error:
+                self.raise_event(Event("fault", {"part": "service", "active": True, "reason": reason_of(error)}), None)
+                raise
+            finally:
+                # FAULT goes out first: stopping cameras and detectors takes time.
+                self._board.close()
+                systemd.notify("STOPPING=1")
+
+    def _start_links(self, stack: ExitStack) -> None:
+        """They start before the detectors, so that both say FAULT during an engine build."""
+        config = self._config
+        outbox = self._outbox = stack.enter_context(closing(Outbox(config.state_dir, config.outbox)))
+        self._recorder = Recorder(self._origin, outbox, self.motion)
+        raise_event = self._recorder.raise_event
+        self._mqtt = config.mqtt and MqttLink(config.mqtt, config.unit, outbox, self._board.assess, self._status)
+        gnss = config.gnss and GnssLink(config.gnss, self._motion_inputs["gnss"], raise_event)
+        serial = config.serial and SerialLink(
+            config.serial,
+            config.unit,
+            config.mode,
+            self._origin.recording,
+            self._board,
+            self._motion_inputs["serial"],
+            raise_event,
+        )
+        metrics = config.metrics.enabled and MetricsServer(config.metrics, self._status)
+        # They stop in the reverse order, so the last events are stored and then published.
+        workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._watch.workers, gnss, serial
+        self._workers: list[Worker] = [each for each in workers if each]
+        for worker in self._workers:
+            stack.enter_context(worker)
+
+    def _open_detectors(self, stack: ExitStack) -> None:
+        with systemd.StartExtension():
+            stack.callback(self._detectors.close)
+            self._updater.open_first()
+        self._origin.models.update(self._detectors.model_ids())
+        gc.collect()
+        release_memory()
+        # Otherwise each full collection walks all the libraries' objects, and holds up every thread meanwhile.
+        gc.freeze()
+
+    def _swap_models(self) -> None:
+        with self._watchdog.lenient():
+            if self._updater.swap():
+                self._origin.models.update(self._detectors.model_ids())
+                self._watch.rebind(self._detectors)
+
+    def motion(self) -> Motion:
+        return combine(**{name: each.motion for name, each in self._motion_inputs.items()})
+
+    def raise_event(self, event: Event, camera: str | None, *, wait: bool = False) -> None:
+        self._recorder.raise_event(event, camera, wait=wait)
+
+    def offer_record(self, camera: str, record: dict[str, Any], received: float) -> None:
+        if self._mqtt:
+            self._mqtt.offer_record(camera, record | {"recording": self._origin.recording}, received)
+
+    def note_progress(self) -> None:
+        if dead := [worker.name for worker in self._workers if not worker.is_alive()]:
+            raise EdgeError(f"the {dead[0]} thread has ended")
+        self._watchdog.feed()
+
+    def _status(self) -> dict[str, Any]:
+        assessment = self._board.assess()
+        cameras = {
+            name: {
+                "active": standing.active,
+                "state": standing.state.word,
+                "reason": standing.reason,
+                "age_ms": None if standing.age_s is None else round(standing.age_s * 1000),
+                **self._watch.camera_health(name),
+                **self._detectors.health(self._config.camera_named(name)),
+            }
+            for name, standing in assessment.cameras.items()
+        }
+        return (
+            self._origin.header(Moment(self.motion()))
+            | self._watch.health()
+            | {
+                "state": assessment.state.word,
+                "reason": assessment.reason,
+                "distance_m": assessment.distance_m,
+                "sight_m": assessment.sight_m,
+                "cameras": cameras,
+                "health": self._vitals.readings,
+                "outbox_depth": self._outbox.depth(),
+                "motion_inputs": {name: each.health() for name, each in self._motion_inputs.items()},
+                "problems": {worker.name: worker.problem for worker in self._workers if worker.problem},
+            }
+        )
