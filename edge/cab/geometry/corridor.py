@@ -36,6 +36,10 @@ class Corridor:
     seen_m: float
     curvature: float = 0.0
     """Of the farthest stretch that is seen, in 1/m."""
+    branches: tuple["Corridor", ...] = ()
+    """The other routes that the vehicle could take at a facing switch ahead, each from the picture's lower edge."""
+    fork_scale: float | None = None
+    """On a branch, where it leaves the main route. Nearer than that, at larger scales, the two are the same."""
 
     @classmethod
     def assumed(cls, ground: Ground) -> "Corridor":
