@@ -1,5 +1,6 @@
 """Finding a data set's files."""
 
+import io
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
@@ -12,7 +13,7 @@ import numpy as np
 from calibration.datasets.dataset import Sample
 from calibration.datasets.labels import Labels
 from edge.core.picture import BgrPicture
-from edge.sources.files import PICTURE_SUFFIXES, read_picture
+from edge.sources.files import PICTURE_SUFFIXES, read_picture, read_pixel_aspect
 from edge.system.text_file import read_text
 
 Item = TypeVar("Item")
@@ -49,7 +50,9 @@ def picture_sample(path: Path, labels: Callable[[], Labels] | None = None) -> Sa
 
 
 def decode_jpeg(jpeg: bytes) -> BgrPicture:
-    return BgrPicture(np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)))
+    picture = BgrPicture(np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)))
+    picture.pixel_aspect = read_pixel_aspect(io.BytesIO(jpeg))
+    return picture
 
 
 def split_of(path: Path) -> str:

@@ -24,7 +24,7 @@ class _Spool:
 
     def keep(self, name: str, picture: Picture) -> Sample:
         start = self._file.tell()
-        length = self._file.write(encode_jpeg(picture.to_bgr(), 97))
+        length = self._file.write(encode_jpeg(picture.to_bgr(), 97, picture.pixel_aspect))
         return Sample(name, lambda: self._read(start, length))
 
     def _read(self, start: int, length: int) -> Picture:

@@ -4,11 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from edge.cab.drawing import draw
 from edge.config import CabConfig
 from edge.core.errors import InputError
-from edge.core.picture import Picture
+from edge.core.picture import Picture, SquarePicture
+
+
+def annotated(picture: Picture, record: dict[str, Any], config: CabConfig, caption: str = "") -> np.ndarray:
+    """The picture with its record drawn on it, in square pixels, which every viewer shows in the right shape."""
+    square = SquarePicture(picture)
+    objects = [each | {"box": square.from_stored(each["box"]).tolist()} for each in record["objects"]]
+    rails = record["rails"] and {side: square.from_stored(record["rails"][side]) for side in ("left", "right")}
+    pixels = square.to_bgr()
+    draw(pixels, record | {"objects": objects, "rails": rails}, config, caption)
+    return pixels
 
 
 class AnnotatedVideo:
@@ -22,12 +33,11 @@ class AnnotatedVideo:
         self._size = 0, 0
 
     def add(self, picture: Picture, record: dict[str, Any]) -> None:
+        pixels = annotated(picture, record, self._config, self._caption)
         if not self._writer.isOpened():
-            self._size = picture.width, picture.height
+            self._size = pixels.shape[1], pixels.shape[0]
             if not self._writer.open(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, self._size):
                 raise InputError(f"{self._path}: cannot write a video there")
-        pixels = picture.to_bgr()
-        draw(pixels, record, self._config, self._caption)
         self._writer.write(pixels if pixels.shape[1::-1] == self._size else cv2.resize(pixels, self._size))
 
     def close(self) -> None:

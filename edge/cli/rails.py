@@ -9,11 +9,15 @@ import numpy as np
 
 from edge.cab.rails import Rails, find_rails
 from edge.core.errors import InputError
-from edge.core.picture import encode_jpeg
+from edge.core.picture import SquarePicture, encode_jpeg
 from edge.sources.files import list_pictures, read_picture
 
-_LEFT_COLOUR, _RIGHT_COLOUR = (0, 220, 255), (255, 200, 0)
+_LEFT_COLOUR = (0, 220, 255)
+"""Yellow, in BGR."""
+_RIGHT_COLOUR = (255, 200, 0)
+"""Light blue, in BGR."""
 _LONGEST_JPEG_PX = 65500
+"""libjpeg writes no longer side."""
 
 
 def rails_in(pictures: Sequence[Path | str], draw_dir: Path | None = None) -> Generator[dict[str, Any], None, None]:
@@ -22,11 +26,11 @@ def rails_in(pictures: Sequence[Path | str], draw_dir: Path | None = None) -> Ge
     if draw_dir and len({path.stem for path in paths}) < len(set(paths)):
         raise InputError("pictures of the same name would overwrite each other's drawings: draw them separately")
     for path in paths:
-        picture = read_picture(path)
+        picture = SquarePicture(read_picture(path))
         rails = find_rails(picture)
-        left, right = _polylines(rails) if rails else (None, None)
+        left, right = picture.to_stored(_polylines(rails)).round(1).tolist() if rails else (None, None)
         if draw_dir:
-            _draw(picture.pixels, rails, draw_dir / f"{path.stem}.rails.jpg")
+            _draw(picture.to_bgr(), rails, draw_dir / f"{path.stem}.rails.jpg")
         yield {"source": str(path), "left": left, "right": right}
 
 
@@ -37,8 +41,8 @@ def _pictures_at(path: Path) -> list[Path]:
     return paths
 
 
-def _polylines(rails: Rails) -> list[list[list[float]]]:
-    return [np.column_stack([side, rails.rows]).round(1).tolist() for side in (rails.left, rails.right)]
+def _polylines(rails: Rails) -> np.ndarray:
+    return np.array([np.column_stack([side, rails.rows]) for side in (rails.left, rails.right)])
 
 
 def _draw(pixels: np.ndarray, rails: Rails | None, path: Path) -> None:

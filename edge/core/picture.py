@@ -1,21 +1,35 @@
 """Pictures as sources deliver them. Only the pixels that someone asks for are ever scaled or converted."""
 
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edge.core.motion import Motion
 
 JPEG_QUALITY = 80
 AS_STORED = np.eye(3, 4, dtype=np.float32)
+"""The colour matrix of pixels that are blue, green and red already."""
+_JFIF_ASPECT_AT = 14
+"""The byte at which the JFIF header of OpenCV's JPEGs has the two terms of the pixel aspect."""
 
 
-def encode_jpeg(pixels: np.ndarray, quality: int = JPEG_QUALITY) -> bytes:
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+def encode_jpeg(pixels: np.ndarray, quality: int = JPEG_QUALITY, pixel_aspect: float = 1.0) -> bytes:
+    jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    # Width, then height, as FFmpeg and GStreamer read them.
+    struct.pack_into(">HH", jpeg.data, _JFIF_ASPECT_AT, *as_ratio(pixel_aspect))
+    return jpeg.tobytes()
+
+
+def as_ratio(pixel_aspect: float) -> tuple[int, int]:
+    """In whole numbers that are small enough for any file format."""
+    return Fraction(pixel_aspect).limit_denominator(1000).as_integer_ratio()
 
 
 class Region(NamedTuple):
@@ -49,6 +63,8 @@ class Planes(NamedTuple):
 class Picture(ABC):
     width: int
     height: int
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height, as the source states it."""
 
     @property
     def whole(self) -> Region:
@@ -68,7 +84,7 @@ class Picture(ABC):
         return out
 
     def to_jpeg(self) -> bytes:
-        return encode_jpeg(self.to_bgr())
+        return encode_jpeg(self.to_bgr(), pixel_aspect=self.pixel_aspect)
 
 
 class BgrPicture(Picture):
@@ -84,6 +100,39 @@ class BgrPicture(Picture):
 
     def planes(self, region: Region) -> Planes:
         return Planes([self.pixels], region)
+
+
+class SquarePicture(Picture):
+    """Shows `stored` with square pixels, and copies none of it.
+
+    No detail is lost: wide pixels make it wider, and tall pixels make it taller. Square ones leave it as it is.
+    """
+
+    def __init__(self, stored: Picture) -> None:
+        self.stored = stored
+        self.width = round(stored.width * max(stored.pixel_aspect, 1))
+        self.height = round(stored.height / min(stored.pixel_aspect, 1))
+        self._steps = stored.width / self.width, stored.height / self.height
+
+    def to_stored(self, points: ArrayLike) -> np.ndarray:
+        """Points or boxes, with x and y by turns along the last axis, in the stored picture's pixels."""
+        return (np.reshape(points, (-1, 2)) * self._steps).reshape(np.shape(points))
+
+    def from_stored(self, points: ArrayLike) -> np.ndarray:
+        return (np.reshape(points, (-1, 2)) / self._steps).reshape(np.shape(points))
+
+    def stored_region(self, region: Region) -> Region:
+        """To the nearest stored pixel, and never empty."""
+        across, down = self._steps
+        x0 = min(round(region.x0 * across), self.stored.width - 1)
+        y0 = min(round(region.y0 * down), self.stored.height - 1)
+        return Region(x0, y0, max(round(region.x1 * across), x0 + 1), max(round(region.y1 * down), y0 + 1))
+
+    def render(self, region: Region, out: np.ndarray) -> None:
+        self.stored.render(self.stored_region(region), out)
+
+    def planes(self, region: Region) -> Planes | None:
+        return self.stored.planes(self.stored_region(region))
 
 
 @dataclass(frozen=True)

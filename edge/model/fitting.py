@@ -11,6 +11,7 @@ Fit = Literal["centre", "corner", "stretch"]
 """Scaled and padded all round, scaled and padded right and below, or stretched."""
 
 PADDING = 114
+"""The grey level around a fitted picture, which YOLO models are trained with."""
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,20 @@ class Placement:
         return np.clip((boxes - np.array(target[:2] * 2, float)) * scale + low, low, high)
 
 
-def place(region: Region, height: int, width: int, fit: Fit) -> Placement:
+def place(region: Region, height: int, width: int, fit: Fit, pixel_aspect: float = 1.0) -> Placement:
+    """The network sees square pixels, whatever the shape of the source's."""
     if fit == "stretch":
         return Placement(region, Region(0, 0, width, height))
-    scale = min(width / region.width, height / region.height)
-    across, down = max(1, round(region.width * scale)), max(1, round(region.height * scale))
+    shown_width = region.width * pixel_aspect
+    scale = min(width / shown_width, height / region.height)
+    across, down = max(1, round(shown_width * scale)), max(1, round(region.height * scale))
     left, top = ((width - across) // 2, (height - down) // 2) if fit == "centre" else (0, 0)
     return Placement(region, Region(left, top, left + across, top + down))
 
 
 def fit_into(pixels: np.ndarray, picture: Picture, region: Region, fit: Fit) -> Placement:
     """Overwrite all of `pixels` with `region` of the picture."""
-    placement = place(region, len(pixels), pixels.shape[1], fit)
+    placement = place(region, len(pixels), pixels.shape[1], fit, picture.pixel_aspect)
     target = placement.target
     pixels[: target.y0] = pixels[target.y1 :] = pixels[:, : target.x0] = pixels[:, target.x1 :] = PADDING
     picture.render(region, pixels[target.y0 : target.y1, target.x0 : target.x1])

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from edge.core.errors import InputError
-from edge.sources.files import PICTURE_SUFFIXES, list_pictures, read_eight_bits
+from edge.sources.files import PICTURE_SUFFIXES, list_pictures, read_eight_bits, read_pixel_aspect
 from edge.sources.packed import as_picture
 from edge.sources.source import Kind, Source
 from edge.sources.timeline import Decoded
@@ -35,7 +35,9 @@ def _decode_pictures(source: Source) -> Generator[Decoded, None, None]:
     """Several at once where cores are spare: a JPEG takes longer to decode than a GPU takes to inspect it."""
 
     def read(path: Path) -> Decoded:
-        return Decoded(as_picture(read_eight_bits(path, source.bit_depth)), str(path))
+        picture = as_picture(read_eight_bits(path, source.bit_depth))
+        picture.pixel_aspect = read_pixel_aspect(path)
+        return Decoded(picture, str(path))
 
     threads = min(max(len(os.sched_getaffinity(0)) // 2, 1), _MAX_PICTURE_THREADS)
     started: deque[Future[Decoded]] = deque()

@@ -1,8 +1,10 @@
 """Picture files, and pixels of any common layout, as 8-bit BGR."""
 
 import logging
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -14,9 +16,15 @@ log = logging.getLogger(__name__)
 
 PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"})
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
-# Unlike IMREAD_UNCHANGED, these flags obey the EXIF orientation.
+"""The bits per sample that cameras are made with."""
 DECODING = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+"""Unlike IMREAD_UNCHANGED, these flags obey the EXIF orientation."""
 _MAX_ENCODED_BYTES = 2**31
+"""OpenCV counts a file's bytes in a signed 32-bit number."""
+_MAX_PIXEL_ASPECT = 8
+"""No camera's pixels are longer than this, either way. H.264's named shapes end below 3."""
+_QUARTER_TURNS = (5, 6, 7, 8)
+"""The EXIF orientations that swap width and height."""
 
 
 class PictureTooLarge(InputError):
@@ -37,7 +45,38 @@ def list_pictures(folder: Path) -> list[Path]:
 
 
 def read_picture(path: Path, bit_depth: int | None = None) -> BgrPicture:
-    return BgrPicture(as_bgr(read_eight_bits(path, bit_depth)))
+    picture = BgrPicture(as_bgr(read_eight_bits(path, bit_depth)))
+    picture.pixel_aspect = read_pixel_aspect(path)
+    return picture
+
+
+def read_pixel_aspect(file: Path | BinaryIO) -> float:
+    """What a picture's header states, once it is turned upright. OpenCV does not tell."""
+    from PIL import ExifTags, Image
+
+    Image.MAX_IMAGE_PIXELS = None  # Pillow decodes nothing here, and OpenCV has limits of its own.
+    with suppress(OSError, SyntaxError, ValueError), Image.open(file) as image:
+        stated = image.info
+        if stated.get("jfif_unit") == 0 or "aspect" in stated:
+            # Two numbers without a unit are a pixel's width and height, as FFmpeg writes them.
+            width, height = stated.get("aspect") or stated["jfif_density"]
+        else:
+            height, width = stated.get("dpi") or stated.get("resolution") or (1, 1)
+        if width != height and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS:
+            width, height = height, width
+        return believed_aspect(float(width), float(height))
+    return 1.0
+
+
+@lru_cache(64)  # So that it warns once, and not of each picture.
+def believed_aspect(width: float, height: float) -> float:
+    """Of a pixel that is stated to be of this width and height. Writers put 0 where they do not know."""
+    if not (width > 0 and height > 0):
+        return 1.0
+    if not 1 / _MAX_PIXEL_ASPECT <= width / height <= _MAX_PIXEL_ASPECT:
+        log.warning("no camera has pixels of the stated shape, %g:%g, so they are taken for square", width, height)
+        return 1.0
+    return width / height
 
 
 def read_eight_bits(path: Path, bit_depth: int | None = None) -> np.ndarray:

@@ -21,6 +21,7 @@ class TurnedPicture(Picture):
         self._stored = stored
         self._transpose, self._mirror_x, self._mirror_y = TURNS[orientation]
         self.width, self.height = (stored.height, stored.width) if self._transpose else (stored.width, stored.height)
+        self.pixel_aspect = 1 / stored.pixel_aspect if self._transpose else stored.pixel_aspect
 
     def render(self, region: Region, out: np.ndarray) -> None:
         x0, y0, x1, y1 = region

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.core.picture import Picture
 from edge.sources.buffers import bytes_of, is_scarce
-from edge.sources.files import as_eight_bits
+from edge.sources.files import as_eight_bits, believed_aspect
 from edge.sources.gstreamer import Gst, GstVideo
 from edge.sources.packed import PackedPicture, as_picture
 from edge.sources.yuv import BT601, YuvPicture, yuv_to_bgr_matrix
@@ -39,6 +39,7 @@ class SampleFormat:
         info = GstVideo.VideoInfo.new_from_caps(self.caps)
         self.frame_period = info.fps_d / info.fps_n if info.fps_n else None
         self._width, self._height = info.width, info.height
+        self._pixel_aspect = believed_aspect(info.par_n, info.par_d)
         self._format = info.finfo.name
         self._planes = FORMATS[self._format]
         self._offsets, self._strides = info.offset, info.stride
@@ -47,6 +48,11 @@ class SampleFormat:
         self._copy = is_scarce(first.get_buffer())
 
     def picture(self, buffer: Gst.Buffer) -> Picture:
+        picture = self._wrap(buffer)
+        picture.pixel_aspect = self._pixel_aspect
+        return picture
+
+    def _wrap(self, buffer: Gst.Buffer) -> Picture:
         data = bytes_of(buffer, copy=self._copy)
         meta = GstVideo.buffer_get_video_meta(buffer)
         offsets, strides = (meta.offset, meta.stride) if meta else (self._offsets, self._strides)

@@ -94,5 +94,5 @@ class ClipRecorder(Worker):
 
 
 def shoot(frame: Frame) -> Shot:
-    jpeg = frame.picture.to_jpeg()
-    return Shot(jpeg, frame.picture.width, frame.picture.height, frame.time, frame.received)
+    picture = frame.picture
+    return Shot(picture.to_jpeg(), picture.width, picture.height, frame.time, frame.received, picture.pixel_aspect)

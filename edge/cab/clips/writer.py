@@ -8,6 +8,7 @@ from typing import NamedTuple
 from edge.config.upkeep import ClipsConfig
 from edge.core.errors import EdgeError, reason_of
 from edge.core.faults import Fault, RaiseEvent
+from edge.core.picture import as_ratio
 from edge.system.quota import QuotaFolder
 from edge.system.worker import Worker
 
@@ -22,6 +23,7 @@ class Shot(NamedTuple):
     height: int
     time: float
     received: float
+    pixel_aspect: float
 
 
 class ClipWriter(Worker):
@@ -60,6 +62,7 @@ def as_video(shots: Sequence[Shot], fps: float) -> bytes:
     # The muxer goes back to write the length, so it needs a file.
     with tempfile.TemporaryFile(buffering=0) as file:
         caps = f"image/jpeg,width={shots[0].width},height={shots[0].height},framerate={round(fps)}/1"
+        caps += ",pixel-aspect-ratio={}/{}".format(*as_ratio(shots[0].pixel_aspect))
         pipeline = Gst.parse_launch(
             f"appsrc name=in format=time caps={caps} ! matroskamux ! fdsink sync=false fd={file.fileno()}"
         )

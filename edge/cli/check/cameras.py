@@ -10,13 +10,13 @@ from statistics import median
 import cv2
 import numpy as np
 
-from edge.cab.drawing import draw
 from edge.cab.inspector import CabInspector
 from edge.cab.track.freezing import STILL
+from edge.cab.video import annotated
 from edge.cli.check.result import Result, failed, passed, warned
 from edge.config import CameraConfig
 from edge.core.errors import EdgeError
-from edge.core.picture import Frame
+from edge.core.picture import Frame, as_ratio
 from edge.core.state import State
 from edge.linescan.intake import open_scanner
 from edge.linescan.intake.blindness import PATIENCE_S
@@ -28,12 +28,15 @@ from edge.sources.source import identify
 from edge.system.files import write_atomically
 
 LONGEST_LOOK_S = 8.0
-# Beyond the time that the service takes to call a picture frozen.
+"""No camera is watched for longer."""
 EXTRA_S = 0.5
+"""A camera is watched this much longer than the service takes to call its picture frozen."""
 LINES = 4000
-# Grey levels between a strip's darkest and brightest hundredth.
+"""So many of a line-scan camera's lines are saved."""
 MIN_CONTRAST = 10
+"""A strip is blank with fewer grey levels between its darkest and brightest hundredth."""
 MEASURES = "gauge_m", "vehicle_width_m", "field_of_view_deg"
+"""The cab settings that must be measured on each vehicle."""
 
 UNREACHABLE = "check the camera's power, cable, lens and login, and `source`; stop the service if it has the camera"
 BLIND_REMEDIES = {
@@ -63,6 +66,8 @@ def _check_cab(camera: CameraConfig, detector: Detector | None, picture: Path) -
         yield warned(f"its model has no class {', '.join(unknown)}", "correct the names under [camera.cab]")
     first, last, report, took_s = _watch(camera, detector)
     size, span_s = f"{last.picture.width}x{last.picture.height}", last.time - first.time
+    if last.picture.pixel_aspect != 1:
+        size += " ({}:{} pixels)".format(*as_ratio(last.picture.pixel_aspect))
     fps = (last.index - first.index) / span_s if span_s else None
     if report.state is State.FAULT:
         remedy = BLIND_REMEDIES.get(str(report.reason), "look at its picture")
@@ -82,10 +87,9 @@ def _check_cab(camera: CameraConfig, detector: Detector | None, picture: Path) -
     if detector and took_s > camera.max_age_s / 2:
         remedy = "use a smaller or an INT8 model, or a faster power mode (nvpmodel), or raise `max_age_s`"
         yield failed(f"a frame takes {took_s * 1000:.0f} ms, over half of `max_age_s`", remedy)
-    pixels = last.picture.to_bgr()
     # Without a model nothing was looked for.
-    draw(pixels, report.record | ({} if detector else {"state": "fault", "reason": "no model"}), camera.cab)
-    yield _save(pixels, picture, "the corridor is drawn")
+    record = report.record | ({} if detector else {"state": "fault", "reason": "no model"})
+    yield _save(annotated(last.picture, record, camera.cab), picture, "the corridor is drawn")
 
 
 def _watch(camera: CameraConfig, detector: Detector | None) -> tuple[Frame, Frame, FrameReport, float]:
