@@ -21,7 +21,7 @@ from edge.config import camera_from_options
 from edge.core.motion import Motion
 from edge.linescan.intake import Scanner, open_scanner
 from edge.linescan.intake.feed import Feed
-from edge.linescan.intake.pixel_format import Developer
+from edge.linescan.intake.pixel_format import PixelConverter
 from edge.linescan.splitting import Splitter
 from edge.simulator.train import Train
 from edge.sources.aravis_pixels import PixelFormat
@@ -35,11 +35,15 @@ class Buffers(Feed):
     """What follows the arrival of a GigE Vision camera's buffers, including the copy out of each."""
 
     def __init__(self, blocks, pixel_format, camera):
-        self._blocks, self._format, self._developer = blocks, PixelFormat(pixel_format, None, ""), Developer(camera)
+        self._blocks, self._format, self._converter = (
+            blocks,
+            PixelFormat(pixel_format, None, ""),
+            PixelConverter(camera),
+        )
 
     def read(self, stop):
         for block in self._blocks:
-            yield self._developer.develop(self._format.unpack(block.tobytes(), block.shape[1], len(block)), True)
+            yield self._converter.convert(self._format.unpack(block.tobytes(), block.shape[1], len(block)), True)
 
 
 def camera_for(source, **scan):

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.inputs import data, model
 from edge.config import CameraConfig
-from edge.config.inspection import ObjectsConfig
+from edge.config.linescan import ObjectsConfig
 from edge.linescan.intake import open_scanner
 from edge.linescan.replay import inspect_trains
 from edge.model.detections import iou

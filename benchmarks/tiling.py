@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.inputs import sized
 from benchmarks.pasting import CUTOUTS, cutout, open_portal, paste, score, strips
 from benchmarks.rows import Row, at_least, exactly
-from edge.config.inspection import ObjectsConfig
+from edge.config.linescan import ObjectsConfig
 from edge.linescan.inspection.grid import stride
 from edge.model.detections import intersections
 

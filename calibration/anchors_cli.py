@@ -39,7 +39,7 @@ def anchors(
         raise InputError(f"edge-anchors needs {error.name}: pip install 'rail-edge[export]'") from error
     from calibration.anchors import cluster, elbow, sweep
     from calibration.datasets.examples import box_sizes, open_labelled, scaled_labels
-    from edge.system.progress import with_progress
+    from edge.system.terminal import with_progress
 
     height, width = parse_size(size)
     if plot.suffix.lower() != ".png" or not plot.parent.is_dir():

@@ -14,7 +14,7 @@ from edge.model.backends import BackendName
 from edge.model.detections import Detections
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 
 LOWEST_SCORE = 0.001
 """Average precision needs the weak detections too."""

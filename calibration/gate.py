@@ -31,7 +31,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateVerdict:
     dataset: Dataset
     budget: Budget
     in_float: Measurement
@@ -107,7 +107,7 @@ class Verdict:
         return "\n".join(lines + outcome)
 
 
-def judge(float_model: ModelFile, int8_model: ModelFile, dataset: Dataset, budget: Budget = Budget()) -> Verdict:
+def judge(float_model: ModelFile, int8_model: ModelFile, dataset: Dataset, budget: Budget = Budget()) -> GateVerdict:
     """Raises EdgeError if there is nothing to judge on, or if a model cannot run at all."""
     threshold, samples = int8_model.metadata.threshold, dataset.judging
     before, after = (Scores([], float_model.classes, threshold) for _ in range(2))
@@ -130,7 +130,7 @@ def judge(float_model: ModelFile, int8_model: ModelFile, dataset: Dataset, budge
             before, after = replace(before, only=seen), replace(after, only=seen)
         require_evidence(before, dataset)
         measurements = conclude(reference, before, samples), conclude(candidate, after, samples)
-    return Verdict(dataset, budget, *measurements, recall_losses(before, after), drift, faults)
+    return GateVerdict(dataset, budget, *measurements, recall_losses(before, after), drift, faults)
 
 
 def _open_candidate(model: ModelFile) -> tuple[Detector, list[str]]:

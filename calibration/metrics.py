@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from edge.model.detections import Detections, areas, intersections, iou
 
 OVERLAPS = np.linspace(0.5, 0.95, 10)
@@ -27,7 +27,7 @@ class Truth:
 
     @classmethod
     def from_labels(cls, labels: Labels) -> "Truth":
-        counts = labels.kinds == Kind.OBJECT
+        counts = labels.kinds == LabelKind.OBJECT
         ignored = Labels(labels.boxes[~counts], labels.classes[~counts], labels.kinds[~counts])
         return cls(labels.boxes[counts, None], np.ones((counts.sum(), 1), bool), labels.classes[counts], ignored)
 
@@ -81,7 +81,7 @@ def _excused(found: Detections, ignored: Labels | None) -> np.ndarray:
     if ignored is None:
         return np.zeros((len(found), len(OVERLAPS)), bool)
     within = intersections(found.boxes, ignored.boxes) / areas(found.boxes)[:, None]
-    overlaps = np.where(ignored.kinds == Kind.CROWD, within, iou(found.boxes, ignored.boxes))
+    overlaps = np.where(ignored.kinds == LabelKind.CROWD, within, iou(found.boxes, ignored.boxes))
     return (overlaps * (found.classes[:, None] == ignored.classes)).max(axis=1, initial=0)[:, None] >= OVERLAPS
 
 

@@ -20,7 +20,7 @@ from edge.model.backends.unsigned import use_unsigned_activations
 from edge.model.file import BOXES, SCORES, ModelFile
 from edge.model.fitting import fitted
 from edge.model.graph import FLOAT_ORIGINAL, Graph
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 
 _DISTORTION_PER_MAP_POINT = 0.0012
 _LATER_ATTEMPTS = (0.8, 1 / 3)

@@ -11,7 +11,7 @@ import jinja2
 import numpy as np
 
 from calibration.drift import Change
-from calibration.gate import Verdict
+from calibration.gate import GateVerdict
 from calibration.metrics import RECALLS
 from calibration.recall import CONFIDENCE, MIN_BOXES
 from edge.core.picture import encode_jpeg
@@ -23,7 +23,7 @@ _PICTURE_SIDE = 720
 
 
 def write_report(
-    path: Path, verdict: Verdict, *, model_name: str, float_layers: Sequence[str], int8_layers: int
+    path: Path, verdict: GateVerdict, *, model_name: str, float_layers: Sequence[str], int8_layers: int
 ) -> None:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string((files("calibration") / "report.html.jinja").read_text("utf-8"))

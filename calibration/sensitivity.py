@@ -15,7 +15,7 @@ from edge.model.backends.openvino import MAX_STREAMS
 from edge.model.detections import Detections
 from edge.model.file import BOXES, SCORES
 from edge.model.graph import Graph, copied_inputs
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 
 _PICTURES = 10
 

@@ -13,7 +13,7 @@ from edge.core.picture import BgrPicture, Picture
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 from export.network import Colours
 from export.options import ColourOrder, Scaling
 

@@ -20,7 +20,7 @@ from calibration.datasets.files import (
     picture_sample,
     split_of,
 )
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from calibration.datasets.names import tidy_name
 from edge.core.errors import InputError
 
@@ -68,7 +68,7 @@ def _read_file(path: Path, names: list[str]) -> list[Sample]:
             return entry
         x, y, width, height = map(float, entry["bbox"])
         category = categories.setdefault(str(entry["category_id"]), len(categories))
-        kind = Kind.CROWD if int(entry.get("iscrowd") or 0) else Kind.OBJECT
+        kind = LabelKind.CROWD if int(entry.get("iscrowd") or 0) else LabelKind.OBJECT
         rows[str(entry["image_id"])].extend((x, y, x + width, y + height, category, kind))
         return None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.datasets.dataset import Dataset, Sample
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from calibration.datasets.opening import open_dataset
 from edge.core.errors import InputError
 
@@ -28,7 +28,7 @@ class Example:
     @property
     def objects(self) -> tuple[np.ndarray, np.ndarray]:
         """Boxes and classes, without crowds and difficult objects."""
-        counts = self.labels.kinds == Kind.OBJECT
+        counts = self.labels.kinds == LabelKind.OBJECT
         return self.labels.boxes[counts], self.labels.classes[counts]
 
 
@@ -56,7 +56,7 @@ def open_labelled(path: Path) -> Dataset:
 
 def box_sizes(pictures: Iterable[Labels]) -> np.ndarray:
     """The width and height of every object."""
-    boxes = np.concatenate([labels.boxes[labels.kinds == Kind.OBJECT] for labels in pictures])
+    boxes = np.concatenate([labels.boxes[labels.kinds == LabelKind.OBJECT] for labels in pictures])
     if not len(boxes):
         raise InputError("the training pictures have no labelled box: see that their label files are in place")
     return boxes[:, 2:] - boxes[:, :2]

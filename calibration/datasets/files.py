@@ -14,11 +14,13 @@ from calibration.datasets.dataset import Sample
 from calibration.datasets.labels import Labels
 from edge.core.picture import BgrPicture
 from edge.sources.files import PICTURE_SUFFIXES, read_picture, read_pixel_aspect
-from edge.system.text_file import read_text
+from edge.system.files import read_text
 
 Item = TypeVar("Item")
 
-_TRAINING, _VALIDATION, _TEST = "train", "val", "test"
+_TRAINING = "train"
+_VALIDATION = "val"
+_TEST = "test"
 
 
 def absolute(path: Path) -> Path:

@@ -12,7 +12,7 @@ UNKNOWN = -1
 """Stands for a class that the model does not have."""
 
 
-class Kind(IntEnum):
+class LabelKind(IntEnum):
     OBJECT = 0
     DIFFICULT = 1
     """Finding it earns nothing and missing it costs nothing."""

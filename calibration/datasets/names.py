@@ -14,7 +14,7 @@ import yaml
 from calibration.datasets.files import read_lines
 from calibration.datasets.labels import UNKNOWN
 from edge.core.errors import InputError
-from edge.system.text_file import read_text
+from edge.system.files import read_text
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from calibration.datasets import coco, voc, yolo
 from calibration.datasets.dataset import Dataset, Sample
-from calibration.datasets.files import absolute
-from calibration.datasets.labels import Kind
+from calibration.datasets.files import absolute, by_split, evaluation_and_training, files_under, picture_sample
+from calibration.datasets.labels import LabelKind
 from calibration.datasets.names import model_numbers
-from calibration.datasets.pictures import read_pictures
 from calibration.datasets.video import read_video
 from edge.core.errors import InputError
 from edge.sources.files import PICTURE_SUFFIXES
@@ -41,7 +40,7 @@ def _read(path: Path) -> Dataset:
             return yolo.read_yaml(description)
         if files := coco.find_json(path):
             return coco.read_coco(files, path)
-        return voc.read_voc(path) or yolo.read_folder(path) or read_pictures(path)
+        return voc.read_voc(path) or yolo.read_folder(path) or _read_unlabelled(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     suffix = path.suffix.lower()
@@ -61,9 +60,17 @@ def _renumbered(sample: Sample, numbers: np.ndarray) -> Sample:
 
 def _check_labels(dataset: Dataset) -> None:
     """A bad label file should stop the work now, not after minutes of calibration."""
-    counts = [np.sum(sample.labels().kinds == Kind.OBJECT) for sample in dataset.evaluation if sample.labels]
+    counts = [np.sum(sample.labels().kinds == LabelKind.OBJECT) for sample in dataset.evaluation if sample.labels]
     if not any(counts):
         raise InputError(
             f"{dataset.origin} have no box of the model's classes to judge on: "
             "give only the folder of pictures to do without labels"
         )
+
+
+def _read_unlabelled(folder: Path) -> Dataset:
+    splits = evaluation_and_training(by_split(list(files_under(folder)), folder))
+    evaluation, training = ([picture_sample(path) for path in split] for split in splits)
+    if not evaluation:
+        raise InputError(f"{folder} holds no pictures; if it holds a video, name that file")
+    return Dataset(f"unlabelled pictures in {folder}", evaluation, training)

@@ -10,7 +10,7 @@ from calibration.datasets.dataset import Dataset, Sample
 from calibration.datasets.files import decode_jpeg
 from edge.core.picture import Picture, encode_jpeg
 from edge.sources import read_frames
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 
 MAX_FRAMES = 800
 

@@ -14,11 +14,11 @@ from calibration.datasets.files import (
     picture_sample,
     read_lines,
 )
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from calibration.datasets.names import tidy_name
 from edge.core.errors import InputError
 from edge.sources.files import PICTURE_SUFFIXES
-from edge.system.text_file import read_text
+from edge.system.files import read_text
 
 
 def read_voc(folder: Path) -> Dataset | None:
@@ -55,7 +55,9 @@ def read_labels(path: Path, classes: Sequence[str]) -> Labels:
             [
                 *(float(_text(entry, f"bndbox/{side}", path)) for side in ("xmin", "ymin", "xmax", "ymax")),
                 classes.index(_name(entry, path)),
-                Kind.DIFFICULT if entry.findtext("difficult", "").strip().lower() in ("1", "true") else Kind.OBJECT,
+                LabelKind.DIFFICULT
+                if entry.findtext("difficult", "").strip().lower() in ("1", "true")
+                else LabelKind.OBJECT,
             ]
             for entry in root.findall("object")
         ]

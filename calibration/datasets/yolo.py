@@ -18,10 +18,10 @@ from calibration.datasets.files import (
     picture_sample,
     read_lines,
 )
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from calibration.datasets.names import names_from, read_class_names
 from edge.core.errors import InputError
-from edge.system.text_file import read_text
+from edge.system.files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -86,9 +86,9 @@ def _row(numbers: list[float]) -> list[float]:
         raise ValueError
     if len(values) >= 6 and len(values) % 2 == 0:
         xs, ys = values[::2], values[1::2]
-        return [min(xs), min(ys), max(xs), max(ys), label, Kind.OBJECT]
+        return [min(xs), min(ys), max(xs), max(ys), label, LabelKind.OBJECT]
     x, y, width, height = values
-    return [x - width / 2, y - height / 2, x + width / 2, y + height / 2, label, Kind.OBJECT]
+    return [x - width / 2, y - height / 2, x + width / 2, y + height / 2, label, LabelKind.OBJECT]
 
 
 def _dataset(path: Path, splits: Mapping[str, Sequence[Path]], names: list[str] | None) -> Dataset:

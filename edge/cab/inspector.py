@@ -8,7 +8,7 @@ from typing import Any
 
 from edge.cab.geometry.corridor import Corridor, CorridorKeeper
 from edge.cab.geometry.ground import Ground
-from edge.cab.geometry.mounting import Mounting
+from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.track.blindness import Blindness
 from edge.cab.track.freezing import STILL
 from edge.cab.track.visibility import visible_scale
@@ -51,7 +51,7 @@ class CabInspector:
         classes: Sequence[str],
         model_width: int,
         model_height: int,
-        mounting: Mounting | None = None,
+        mounting: CameraMounting | None = None,
     ) -> None:
         self._config = config
         self.use_model(classes, model_width, model_height)
@@ -70,7 +70,7 @@ class CabInspector:
         self._views = Views(self._config, width, height)
 
     @property
-    def mounting(self) -> Mounting | None:
+    def mounting(self) -> CameraMounting | None:
         """What has been learnt, to be given to the next inspector of this camera."""
         return self._keeper.calibration.learnt
 

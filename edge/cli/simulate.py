@@ -1,11 +1,17 @@
 """Commands that write simulated trains, data sets and footage."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option, Typer
 
 from edge.core.errors import InputError
+
+if TYPE_CHECKING:
+    from edge.simulator.ride import Ride
+    from edge.simulator.train import Train
 
 RECIPES = {
     "intrusion-yolo": "People, cars, bicycles and dogs, in a cab's frames and crops.",
@@ -37,7 +43,6 @@ def train(
     background: Annotated[str | None, Option(metavar="sky|trees|wall|night", show_default="by the seed")] = None,
 ) -> None:
     """A freight train's strip. Prints the truth about each wagon."""
-    from edge.simulator.footage import write_footage
     from edge.simulator.train import Train
 
     chosen = Train(
@@ -52,7 +57,7 @@ def train(
         motion=motion,
         background=background,
     )
-    write_footage(chosen, output)
+    _write_footage(chosen, output)
 
 
 def recipe(
@@ -65,16 +70,31 @@ def recipe(
     footage: Annotated[bool, Option("--footage", help="Write a recording to replay, and print its truth.")] = False,
 ) -> None:
     from edge.simulator import datasets
-    from edge.simulator.footage import write_footage
 
     name = str(context.info_name)
     if footage:
-        write_footage(datasets.footage(name, seed), output)
+        _write_footage(datasets.footage(name, seed), output)
     elif (width is None) != (height is None):
         raise InputError("give both --height and --width, or neither")
     else:
         size = None if width is None or height is None else (width, height)
         print(*datasets.write_dataset(name, output, count, seed, size), sep="\n")
+
+
+def _write_footage(footage: "Ride | Train", path: Path) -> None:
+    """Writes it as a recording, and prints its truth as JSON Lines."""
+    from edge.simulator.train import Train
+
+    if isinstance(footage, Train):
+        footage.write(path)
+        records = [{"index": index, **asdict(wagon)} for index, wagon in enumerate(footage.truth.wagons, 1)]
+    else:
+        if path.suffix.lower() != ".mp4":
+            raise InputError(f"{path}: this footage is a video, so its name must end in .mp4")
+        footage.write_video(path)
+        records = [{"frame": each, "objects": list(map(asdict, footage.truth(each)))} for each in range(len(footage))]
+    for record in records:
+        print(json.dumps({"version": 1, **record}))
 
 
 for _name, _summary in RECIPES.items():

@@ -9,16 +9,14 @@ from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, mode
 
 from edge.config.base import FilePath, Fraction, Name, Section, beside_file
 from edge.config.cab import CabConfig
-from edge.config.inspection import BoltsConfig, ObjectsConfig
-from edge.config.scan import ScanConfig
-from edge.config.split import SplitConfig
+from edge.config.linescan import BoltsConfig, ObjectsConfig, ScanConfig, SplitConfig
 from edge.core.motion import Direction
-from edge.model.backends import BackendName
+from edge.system.hardware import BackendName
 
 # With the serial heartbeat of 100 ms, a camera that stops gives FAULT within 500 ms.
 FRAME_TIMEOUT_S = 0.35
 MAX_AGE_S = 1.0
-# Either one, typed in milliseconds, would keep a dead camera CLEAR for minutes.
+# frame_timeout_s or max_age_s, typed in milliseconds, would keep a dead camera CLEAR for minutes.
 LONGEST_WAIT_S = 60
 Wait = Annotated[float, Field(gt=0, le=LONGEST_WAIT_S)]
 

@@ -10,13 +10,12 @@ from pydantic import Field, ValidationError, model_validator
 
 from edge.config.base import FilePath, Name, Section
 from edge.config.camera import CameraConfig
+from edge.config.linescan import PortalConfig, WheelSensorConfig
 from edge.config.links import GnssConfig, MqttConfig, OutboxConfig, SerialConfig
 from edge.config.mistakes import explain_keys, explain_syntax
-from edge.config.portal import PortalConfig
-from edge.config.scan import WheelSensorConfig
 from edge.config.upkeep import ClipsConfig, HealthConfig, MetricsConfig
 from edge.core.errors import InputError
-from edge.system.text_file import read_text
+from edge.system.files import read_text
 
 
 class Config(Section):
@@ -61,7 +60,7 @@ class Config(Section):
         return self.cameras[0].mode
 
     def camera_named(self, name: str | None) -> CameraConfig:
-        """The first, if no name is given."""
+        """Without a name, the first camera."""
         for camera in self.cameras:
             if name in (camera.name, None):
                 return camera

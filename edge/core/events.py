@@ -3,6 +3,7 @@
 import math
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
 from functools import cache
@@ -109,3 +110,23 @@ def _train_result(details: dict[str, Any]) -> str:
 
 def _aside(notes: list[str]) -> str:
     return f" ({', '.join(notes)})" if notes else ""
+
+
+RaiseEvent = Callable[[Event, str | None], None]
+
+
+class Fault:
+    """Turns the problems of one part of the unit into `fault` events."""
+
+    def __init__(self, part: str, raise_event: RaiseEvent) -> None:
+        self._part = part
+        self._raise_event = raise_event
+        self.reason: str | None = None
+
+    def note(self, reason: str | None) -> str | None:
+        """Tell of it when it begins, changes or ends, and return the reason."""
+        if reason != self.reason:
+            details = {"part": self._part, "active": bool(reason), "reason": reason or self.reason}
+            self._raise_event(Event("fault", details), None)
+            self.reason = reason
+        return reason

@@ -13,7 +13,7 @@ MAX_SPEED_KMH = 500
 
 
 @dataclass(frozen=True)
-class Position:
+class Coordinates:
     """Degrees in WGS 84; north and east are positive."""
 
     latitude: float
@@ -25,7 +25,7 @@ class Motion:
     speed_mps: float | None = None
     """Never negative. A camera is inspected only while it may face the way of travel, so this is towards its view."""
     direction: Direction | None = None
-    position: Position | None = None
+    position: Coordinates | None = None
 
 
 def steady_motion(speed_kmh: float | None) -> Motion:

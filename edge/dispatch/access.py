@@ -10,7 +10,7 @@ from fastapi import HTTPException, Request
 
 from edge.config.links import is_loopback
 from edge.core.errors import InputError
-from edge.system.text_file import read_text
+from edge.system.files import read_text
 
 MIN_PASSWORD = 8
 GUESSES_PER_MINUTE = 20

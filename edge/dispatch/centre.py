@@ -16,9 +16,9 @@ from edge.config.links import MqttConfig, is_loopback
 from edge.core.errors import EdgeError, InputError
 from edge.dispatch.access import Gate
 from edge.dispatch.database import Database
-from edge.dispatch.failover import Relief, StandIn
+from edge.dispatch.failover import Failover, StandIn
 from edge.dispatch.fleet import Fleet
-from edge.dispatch.housekeeping import Keeper
+from edge.dispatch.housekeeping import Housekeeping
 from edge.dispatch.queries import Queries
 from edge.dispatch.rendering import TEMPLATES
 from edge.dispatch.store import Store
@@ -107,9 +107,9 @@ def _workers(mqtt: MqttConfig, database: Database, fleet: Fleet, place: str, kee
     name = f"{centre}-{hashlib.sha256(place.encode()).hexdigest()[:8]}" if group else centre
     store = Store(database, fleet)
     statuses = StatusSubscriber(mqtt, f"{name}-status", fleet)
-    relief = Relief(database, name, lambda dead: StandIn(mqtt, dead, group, store)) if group else None
-    keeper = Keeper(database, store, fleet, statuses, relief, keep_days)
-    return [keeper, statuses, EventSubscriber(mqtt, name, group, store)]
+    failover = Failover(database, name, lambda dead: StandIn(mqtt, dead, group, store)) if group else None
+    housekeeping = Housekeeping(database, store, fleet, statuses, failover, keep_days)
+    return [housekeeping, statuses, EventSubscriber(mqtt, name, group, store)]
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -44,7 +44,7 @@ class StandIn(EventSubscriber):
             self._subscribe(client)
 
 
-class Relief:
+class Failover:
     """Each copy notes a beat in the database every second, and watches those of the others."""
 
     def __init__(self, database: Database, name: str, stand_in_for: Callable[[str], StandIn]) -> None:

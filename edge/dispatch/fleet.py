@@ -26,7 +26,7 @@ def ticks() -> float:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class UnitClock:
     """Ties a unit's clocks to ours, by the quickest status so far."""
 
     boot: str
@@ -37,7 +37,7 @@ class Timeline:
     is_paced: bool = False
     """Statuses have come as slowly as they were made, so they are not a backlog."""
 
-    def then(self, newer: "Timeline") -> "Timeline":
+    def then(self, newer: "UnitClock") -> "UnitClock":
         if newer.boot != self.boot:
             return newer
         # The uptime stands still while a unit sleeps, and the clock may be set back.
@@ -55,7 +55,7 @@ class Unit:
     valid_until: float = 0.0
     silence: str = "no status heard"
     """Why it is silent, once `valid_until` has passed."""
-    timeline: Timeline | None = None
+    timeline: UnitClock | None = None
     delivered: tuple[str, int] | None = None
     """The stream and seq up to which all had been sent, one status ago."""
     former_stream: str | None = None
@@ -136,12 +136,12 @@ class Fleet:
 
         return sorted(self.units.copy().values(), key=rank)
 
-    def _timeline(self, before: Timeline | None, status: Body) -> tuple[Timeline | None, float]:
+    def _timeline(self, before: UnitClock | None, status: Body) -> tuple[UnitClock | None, float]:
         """And how long the status was on its way."""
         if "time" not in status:
             return before, 0.0
         now, clock = self.now(), clock_of(status)
-        timeline = Timeline(status.get("boot", ""), status.get("uptime_ms", 0) / 1000, clock, now, now)
+        timeline = UnitClock(status.get("boot", ""), status.get("uptime_ms", 0) / 1000, clock, now, now)
         timeline = before.then(timeline) if before else timeline
         lag = now - timeline.sent
         if status.get("clock_synced") or not timeline.is_paced:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
 from edge.dispatch.database import Database, explain
-from edge.dispatch.failover import Relief
+from edge.dispatch.failover import Failover
 from edge.dispatch.fleet import Fleet, Unit
 from edge.dispatch.store import Store
 from edge.dispatch.subscriber import StatusSubscriber
@@ -21,32 +21,32 @@ PERIOD_S = 1.0
 SAVED_CONTACT_S = 30
 
 
-class Keeper(Worker):
+class Housekeeping(Worker):
     def __init__(
         self,
         database: Database,
         store: Store,
         fleet: Fleet,
         statuses: StatusSubscriber,
-        relief: Relief | None,
+        failover: Failover | None,
         keep_days: float,
     ) -> None:
-        super().__init__("keeper")
+        super().__init__("housekeeping")
         self._database, self._store, self._fleet, self._statuses = database, store, fleet, statuses
-        self._relief, self._keep_s = relief, keep_days * 86400
+        self._failover, self._keep_s = failover, keep_days * 86400
         fleet.recall((row.name, json.loads(row.status), row.heard or None) for row in database.rows(sa.select(units)))
         self._saved = fleet.units.copy()
-        if relief:
+        if failover:
             # Before there is a session that the others would not know of.
-            relief.beat()
+            failover.beat()
 
     def run(self) -> None:
         is_last = False
         while not is_last:
             is_last = self.stopping.wait(PERIOD_S)
             try:
-                if self._relief and not (is_last or self._statuses.problem):
-                    self._relief.step()
+                if self._failover and not (is_last or self._statuses.problem):
+                    self._failover.step()
                 self._save_fleet(0 if is_last else SAVED_CONTACT_S)
                 self._store.expire(time.time() - self._keep_s)
                 self.problem = None

@@ -32,10 +32,15 @@ SESSION_S = 30 * 86400
 IN_FLIGHT = 20_000
 # Messages that gather for this long cost about half as much as if each woke the thread.
 PAUSE_S = 0.02
-BATCH_S, BATCH_MESSAGES, BATCH_BYTES = 0.05, 1000, 16_000_000
+# How long messages are gathered for one commit.
+BATCH_S = 0.05
+# The most messages in one commit.
+BATCH_MESSAGES = 1000
+# A commit takes no further message once it holds this much.
+BATCH_BYTES = 16_000_000
 
 
-class Subscriber(Worker):
+class BaseSubscriber(Worker):
     """Each connection gets a new client, so that no acknowledgement reaches a connection that it was not meant for."""
 
     is_durable = False
@@ -129,7 +134,7 @@ class Subscriber(Worker):
             self.problem = problem
 
 
-class EventSubscriber(Subscriber):
+class EventSubscriber(BaseSubscriber):
     """Exactly once: the broker keeps a message until it is acknowledged, which is after the commit, and the store
     drops what comes twice. Copies that give the same `group` share the messages."""
 
@@ -162,7 +167,7 @@ class EventSubscriber(Subscriber):
         return False
 
 
-class StatusSubscriber(Subscriber):
+class StatusSubscriber(BaseSubscriber):
     """Every copy hears every status, on a connection that no backlog of events holds up."""
 
     def __init__(self, config: MqttConfig, client_id: str, fleet: Fleet) -> None:

@@ -7,7 +7,7 @@ from edge.dispatch.queries import Stored
 
 
 @dataclass(frozen=True)
-class Train:
+class TrainRecord:
     verdicts: Counter[str]
     """Of the wagons that have arrived."""
     reports: list[Stored]

@@ -20,7 +20,7 @@ from edge.dispatch.fleet import STATES, Fleet, Unit
 from edge.dispatch.messages import MAX_NUMBER
 from edge.dispatch.queries import Queries, Search
 from edge.dispatch.rendering import TEMPLATES
-from edge.dispatch.trains import Train, in_order
+from edge.dispatch.trains import TrainRecord, in_order
 
 UNITS_PER_PAGE = 100
 HEADERS = {
@@ -107,14 +107,16 @@ def new_site(queries: Queries, fleet: Fleet, problems: Callable[[], list[str]], 
     @site.get("/trains")
     def trains_page(request: Request, before: FiniteFloat = 0) -> Response:
         return page(
-            "trains", request, trains=[(row, Train(wagons, reports)) for row, wagons, reports in queries.trains(before)]
+            "trains",
+            request,
+            trains=[(row, TrainRecord(wagons, reports)) for row, wagons, reports in queries.trains(before)],
         )
 
     @site.get("/train")
     def train_page(request: Request, unit: str, train_id: str) -> Response:
         events = _found(queries.train(unit, train_id))
         wagons = [each for each in events if each.row.type == "wagon"]
-        train = Train(
+        train = TrainRecord(
             Counter(each.row.verdict for each in wagons), [each for each in events if each.row.type == "train"]
         )
         first = min(events, key=lambda each: each.row.time)

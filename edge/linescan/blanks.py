@@ -3,11 +3,17 @@
 import numpy as np
 
 SAMPLES = 48
-# Black is this share of the brightest in a wagon's usual line, within these grey levels.
-BLACK_SHARE, BLACK_LEVELS = 1 / 8, (1, 8)
+# Black is at most this share of the brightest pixel in a wagon's usual line.
+BLACK_SHARE = 1 / 8
+# A grey level this low is black however dim the wagon is.
+ALWAYS_BLACK = 1
+# A grey level above this is not black however bright the wagon is.
+BRIGHTEST_BLACK = 8
 WHITE = 253
-# Shares of a wagon's length. At its ends there may be nothing but a dark background.
-END, LEAST_BLANK = 0.06, 0.01
+# This share of a wagon's length at each end is left out, since it may show only a dark background.
+END_SHARE = 0.06
+# A wagon is hidden if more than this share of its lines are blank.
+MAX_BLANK_SHARE = 0.01
 
 
 def extremes_of(pixels: np.ndarray) -> np.ndarray:
@@ -18,12 +24,12 @@ def extremes_of(pixels: np.ndarray) -> np.ndarray:
 
 
 def hides_wagon(extremes: np.ndarray) -> bool:
-    ends = round(END * extremes.shape[1])
+    ends = round(END_SHARE * extremes.shape[1])
     darkest, brightest = extremes[:, ends : extremes.shape[1] - ends]
     if not len(darkest):
         return False
-    black = np.clip(BLACK_SHARE * np.median(brightest), *BLACK_LEVELS)
-    return bool(np.mean((brightest <= black) | (darkest >= WHITE)) > LEAST_BLANK)
+    black = np.clip(BLACK_SHARE * np.median(brightest), ALWAYS_BLACK, BRIGHTEST_BLACK)
+    return bool(np.mean((brightest <= black) | (darkest >= WHITE)) > MAX_BLANK_SHARE)
 
 
 def went_blank(before: np.ndarray, after: np.ndarray) -> bool:
@@ -32,4 +38,4 @@ def went_blank(before: np.ndarray, after: np.ndarray) -> bool:
         return False
     dimmer, brighter = sorted(float(np.median(each[1])) for each in (before, after))
     least_burnt, most_burnt = sorted(float(np.median(each[0])) for each in (before, after))
-    return dimmer <= BLACK_LEVELS[1] < BLACK_SHARE * brighter or least_burnt < WHITE <= most_burnt
+    return dimmer <= BRIGHTEST_BLACK < BLACK_SHARE * brighter or least_burnt < WHITE <= most_burnt

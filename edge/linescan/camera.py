@@ -15,7 +15,7 @@ from edge.linescan.intake.feed import UNKNOWN_LOSS
 from edge.linescan.parts import Cut, Looker, Span, TrainEnd, TrainStart
 from edge.linescan.receiver import MARGIN, Receiver
 from edge.linescan.splitting import Recutter
-from edge.linescan.verdicts.portal import News
+from edge.linescan.verdicts.merger import News
 from edge.linescan.verdicts.results import MAX_CROPS, WAGON_SIZE, Sighting, crop, metres, place, reduced
 from edge.model.detections import Detections
 from edge.model.model_set import ModelSet

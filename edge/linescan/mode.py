@@ -9,15 +9,14 @@ from typing import Any
 
 from edge.config import CameraConfig, Config
 from edge.core.errors import InputError
-from edge.core.events import Event
-from edge.core.faults import Fault
+from edge.core.events import Event, Fault
 from edge.linescan.camera import CameraJudge, open_checks
 from edge.linescan.intake import open_scanner
 from edge.linescan.parts import Looker
 from edge.linescan.receiver import Receiver
 from edge.linescan.runner import PortalRunner
 from edge.linescan.status import PortalStatus
-from edge.linescan.verdicts.held import Verdicts
+from edge.linescan.verdicts.held import HeldVerdicts
 from edge.linescan.verdicts.results import Sighting, TrainSummary
 from edge.links.serial.wheel_sensor import WheelSensor
 from edge.model.file import ModelFile
@@ -56,7 +55,7 @@ class PortalMode(Mode):
         if others:
             raise InputError("a portal's cameras see the same train, so they are all live or all recordings")
         self._first_camera = config.cameras[0].name
-        self._verdicts = Verdicts(config.state_dir)
+        self._verdicts = HeldVerdicts(config.state_dir)
         self._next_poll = 0.0
         self._pictures = QuotaFolder(config.state_dir / "wagons", config.portal.pictures_mb * 1e6)
         self._paces = {name: FrameStats() for name in self._receivers}

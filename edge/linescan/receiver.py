@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.config import CameraConfig
-from edge.config.portal import PortalConfig
+from edge.config.linescan import PortalConfig
 from edge.core.errors import EdgeError
 from edge.linescan.intake import Scanner
 from edge.linescan.parts import Block, Cut, Span, TrainEnd, TrainStart

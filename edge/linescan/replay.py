@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from edge.config import CameraConfig
-from edge.config.portal import PortalConfig
+from edge.config.linescan import PortalConfig
 from edge.core.errors import EdgeError
 from edge.core.events import Event
 from edge.core.motion import Motion

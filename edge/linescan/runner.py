@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from edge.linescan.camera import CameraJudge
-from edge.linescan.verdicts.portal import Portal, Result
+from edge.linescan.verdicts.merger import CameraMerger, Result
 
 # How much later than another camera one may notice a train.
 GRACE_S = 3.0
@@ -17,23 +17,23 @@ class PortalRunner:
         self._judges = {judge.receiver.camera.name: judge for judge in judges}
         self._missing_since: dict[str, float] = {}
         self._live = [judge.receiver for judge in judges if not judge.receiver.scanner.is_recording]
-        self._portal = Portal(list(self._judges), new_id, is_recorded=not self._live)
+        self._merger = CameraMerger(list(self._judges), new_id, is_recorded=not self._live)
 
     @property
     def is_idle(self) -> bool:
         """Every train that a camera has seen has its verdict."""
-        return not self._portal.train and not self.trains_waiting
+        return not self._merger.train and not self.trains_waiting
 
     @property
     def trains_waiting(self) -> int:
         """Those that a camera has seen, and that have not been announced."""
-        ended = self._portal.trains_ended
+        ended = self._merger.trains_ended
         unended = max(judge.receiver.trains - ended[name] for name, judge in self._judges.items())
-        return max(0, unended - bool(self._portal.train))
+        return max(0, unended - bool(self._merger.train))
 
     def step(self) -> bool:
         """False means that there was nothing to do."""
-        waiting = self._portal.waiting
+        waiting = self._merger.waiting
         for name in sorted(waiting, key=lambda name: len(waiting[name])):
             if len(waiting[name]) < MAX_WAITING and (news := self._judges[name].step()) is not None:
                 waiting[name].extend(news)
@@ -42,7 +42,7 @@ class PortalRunner:
 
     def due(self) -> Iterator[Result]:
         self._find_silent()
-        return self._portal.merge(self._has_more)
+        return self._merger.merge(self._has_more)
 
     def _find_silent(self) -> None:
         now = time.monotonic()

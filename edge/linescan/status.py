@@ -1,4 +1,4 @@
-"""A portal's standing: its cameras' signs of life, the train under inspection, and the verdicts that hold."""
+"""A portal's status: its cameras' signs of life, the train under inspection, and the verdicts that hold."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -7,12 +7,12 @@ from edge.core.events import Event
 from edge.core.state import State
 from edge.core.status import Assessment, CameraStatus, UnitStatus
 from edge.linescan.receiver import Receiver
-from edge.linescan.verdicts.held import Verdicts
+from edge.linescan.verdicts.held import HeldVerdicts
 
 
 class PortalStatus(UnitStatus):
     def __init__(
-        self, receivers: Sequence[Receiver], verdicts: Verdicts, raise_event: Callable[[Event, str | None], None]
+        self, receivers: Sequence[Receiver], verdicts: HeldVerdicts, raise_event: Callable[[Event, str | None], None]
     ) -> None:
         super().__init__(raise_event)
         self.trains_closed = 0

@@ -6,15 +6,17 @@ from itertools import count
 from pathlib import Path
 
 from edge.config.upkeep import HealthConfig
-from edge.core.faults import Fault, RaiseEvent
+from edge.core.events import Fault, RaiseEvent
 from edge.system.memory import release_memory, resident_bytes
 from edge.system.worker import Worker
 
 THERMAL = Path("/sys/class/thermal")
 PERIOD_S = 1.0
 RELEASE_EVERY = 10
-# A fault ends only this far from its limit, or a reading that hovers there would raise an event a second.
-COOLED_C, FREED_SHARE = 5.0, 1.2
+# The heat fault ends this far below its limit, so that a hovering reading does not raise an event a second.
+COOLED_C = 5.0
+# The disk fault ends at this many times its limit, so that a hovering reading does not raise an event a second.
+FREED_SHARE = 1.2
 
 
 def temperature_c() -> float | None:

@@ -15,11 +15,10 @@ from edge.linescan.mode import PortalMode
 from edge.links.metrics import MetricsServer
 from edge.links.mqtt.link import MqttLink
 from edge.links.outbox import Outbox
-from edge.links.serial.gnss import GnssLink
+from edge.links.serial.gnss import GnssLink, RmcParser
 from edge.links.serial.line import LocomotiveParser
 from edge.links.serial.link import SerialLink
 from edge.links.serial.motion_input import MotionInput, combine
-from edge.links.serial.nmea import RmcParser
 from edge.model.mode import Mode
 from edge.model.updates.updater import Updater
 from edge.service.health import Vitals

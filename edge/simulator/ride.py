@@ -21,7 +21,7 @@ from edge.simulator.scenario import Scenario, Walker
 from edge.simulator.scenery import Scenery
 from edge.simulator.sensor import Sensor
 from edge.simulator.things import THINGS
-from edge.simulator.view import View
+from edge.simulator.view import RideView
 
 Zone = Literal["track", "margin", "outside"]
 
@@ -165,10 +165,10 @@ class Ride:
     def _sensor(self) -> Sensor:
         return Sensor(np.random.default_rng([self.seed, 2]), self.camera)
 
-    def _view(self, index: int) -> View:
-        return View(self.scenario, self.camera_at(index), self._time(index) * self.scenario.speed_mps, self._haze)
+    def _view(self, index: int) -> RideView:
+        return RideView(self.scenario, self.camera_at(index), self._time(index) * self.scenario.speed_mps, self._haze)
 
-    def _people(self, view: View, time: float) -> list[tuple[int, Walker, Figure]]:
+    def _people(self, view: RideView, time: float) -> list[tuple[int, Walker, Figure]]:
         people: list[tuple[int, Walker, Figure]] = []
         for identity, (walker, looks, facing) in enumerate(self._walkers):
             if not view.travelled_m + _PASSED_M < walker.along_m < view.along[-1]:

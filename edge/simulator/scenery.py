@@ -12,7 +12,7 @@ from edge.simulator.paint import Colour, fill, vary
 from edge.simulator.placing import Figure
 from edge.simulator.scenario import Platform, Scenario, Tunnel
 from edge.simulator.surfaces import draw_floor, draw_wall
-from edge.simulator.view import View
+from edge.simulator.view import RideView
 
 _WIRE_HEIGHT_M = 5.5
 _MASTS_SEEN_M = 400
@@ -37,7 +37,7 @@ class Scenery:
             self._wall = textures.lining(random, tunnel, (0, tunnel.height_m), (0.35, 1.3, 1.5, 1.9))
             self._roof = textures.lining(random, tunnel, (tunnel.left_m, tunnel.right_m), (0.0,))
 
-    def draw(self, view: View, people: Sequence[tuple[float, Figure]]) -> np.ndarray:
+    def draw(self, view: RideView, people: Sequence[tuple[float, Figure]]) -> np.ndarray:
         """Each person comes with their `along`."""
         canvas, tunnel = self._sky.copy(), self._line.tunnel
         draw_floor(canvas, view, self._ground, 0)
@@ -61,7 +61,7 @@ class Scenery:
                 canvas[:, hidden] = wall
         return canvas
 
-    def open_depth(self, view: View) -> np.ndarray:
+    def open_depth(self, view: RideView) -> np.ndarray:
         """How far each column sees before woods or a tunnel's wall are in the way."""
         depths = [view.wall(offset_m)[0] for offset_m, _ in self._woods]
         if tunnel := self._line.tunnel:
@@ -71,14 +71,14 @@ class Scenery:
                 depths.append(np.where(along < tunnel.end_m, np.maximum(z, portal_m), np.inf))
         return np.min(depths, axis=0)
 
-    def _draw_woods(self, canvas: np.ndarray, view: View) -> None:
+    def _draw_woods(self, canvas: np.ndarray, view: RideView) -> None:
         tunnel = self._line.tunnel
         start_m = tunnel.end_m if tunnel and view.is_underground else -math.inf
         # In a curve, the woods on its inside hide those on its outside.
         for offset_m, texture in sorted(self._woods, key=lambda woods: woods[0] * view.place(math.inf, 0)[0]):
             draw_wall(canvas, view, texture, offset_m, (start_m, math.inf))
 
-    def _draw_tunnel(self, canvas: np.ndarray, view: View, tunnel: Tunnel) -> None:
+    def _draw_tunnel(self, canvas: np.ndarray, view: RideView, tunnel: Tunnel) -> None:
         stretch, inside = (tunnel.start_m, tunnel.end_m), canvas if view.is_underground else canvas.copy()
         draw_floor(inside, view, self._roof, tunnel.height_m, stretch)
         for near, other in ((tunnel.left_m, tunnel.right_m), (tunnel.right_m, tunnel.left_m)):
@@ -96,7 +96,7 @@ class Scenery:
         (x0, y0), (x1, y1) = np.maximum(np.rint(corners), 0).astype(int)
         canvas[y0:y1, x0:x1] = inside[y0:y1, x0:x1]
 
-    def _draw_platform(self, canvas: np.ndarray, view: View, platform: Platform) -> None:
+    def _draw_platform(self, canvas: np.ndarray, view: RideView, platform: Platform) -> None:
         stretch = platform.start_m, platform.end_m
         if platform.start_m > view.travelled_m + 2:
             (x0, x1), (centre, z) = self._paving.span_m, view.place(platform.start_m, 0)
@@ -106,7 +106,7 @@ class Scenery:
         draw_wall(canvas, view, self._platform_face, platform.edge_m, stretch)
         draw_floor(canvas, view, self._paving, platform.height_m, stretch, bounded=True)
 
-    def _masts(self, view: View) -> list[float]:
+    def _masts(self, view: RideView) -> list[float]:
         """Those in the open, up to the next tunnel."""
         tunnel, pitch_m = self._line.tunnel, lineside.MAST_PITCH_M
         start_m = view.travelled_m + 2
@@ -119,7 +119,7 @@ class Scenery:
         columns = np.clip([view.camera.project(x, 0, z)[0] for x, z in feet], 0, len(open_to) - 1).astype(int)
         return [along_m for along_m, (_, z), column in zip(places, feet, columns, strict=True) if z < open_to[column]]
 
-    def _draw_mast(self, canvas: np.ndarray, view: View, along_m: float, gain: float, veil: np.ndarray) -> None:
+    def _draw_mast(self, canvas: np.ndarray, view: RideView, along_m: float, gain: float, veil: np.ndarray) -> None:
         camera, mast = view.camera, lineside.mast(along_m)
         x, z = view.place(along_m, self._mast_side * mast.offset_m)
         foot = camera.project(x, max(self._line.level_m(along_m, self._mast_side * mast.offset_m), 0), z)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.simulator.camera import Camera
-from edge.simulator.view import View
+from edge.simulator.view import RideView
 
 _BEAM_RADIANS = 0.33
 _SPARE_PX = 64
@@ -21,7 +21,7 @@ class Sensor:
         self._grain = cv2.merge([cv2.convertScaleAbs(grain, alpha=32, beta=128)] * 3)
         self._drops = random.random((30, 3))
 
-    def expose(self, canvas: np.ndarray, view: View, random: np.random.Generator) -> np.ndarray:
+    def expose(self, canvas: np.ndarray, view: RideView, random: np.random.Generator) -> np.ndarray:
         height, width = canvas.shape[:2]
         if view.scenario.rain and not view.is_underground:
             self._rain(canvas, view, random)
@@ -32,7 +32,7 @@ class Sensor:
         soft = cv2.GaussianBlur(canvas, (3, 3), 0.6)
         return cv2.addWeighted(soft, 1, self._grain[y : y + height, x : x + width], spread / 32, -4 * spread)
 
-    def _rain(self, canvas: np.ndarray, view: View, random: np.random.Generator) -> None:
+    def _rain(self, canvas: np.ndarray, view: RideView, random: np.random.Generator) -> None:
         size = np.array(canvas.shape[1::-1])
         starts = random.random((500, 2)) * size
         # Rain streams out from where the train is heading, as it falls.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from edge.simulator.view import Light, View
+from edge.simulator.view import Light, RideView
 
 EVERYWHERE = (-math.inf, math.inf)
 _EXPOSURE_S = 1 / 250
@@ -56,7 +56,7 @@ class Texture:
 
 def draw_floor(
     canvas: np.ndarray,
-    view: View,
+    view: RideView,
     texture: Texture,
     level_m: float,
     stretch: tuple[float, float] = EVERYWHERE,
@@ -81,7 +81,7 @@ def draw_floor(
 
 def draw_wall(
     canvas: np.ndarray,
-    view: View,
+    view: RideView,
     texture: Texture,
     offset_m: float,
     stretch: tuple[float, float] = EVERYWHERE,
@@ -105,7 +105,7 @@ def draw_wall(
 
 def _draw_lines(
     canvas: np.ndarray,
-    view: View,
+    view: RideView,
     texture: Texture,
     lines: np.ndarray,
     shown: np.ndarray,

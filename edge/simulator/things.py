@@ -13,7 +13,7 @@ _GLASS = (84, 70, 56)
 _PAINTS = (40, 40, 180), (160, 84, 40), (215, 215, 215), (50, 48, 48), (150, 150, 148), (70, 120, 50), (40, 180, 220)
 
 
-class _Pen:
+class _SpriteCanvas:
     """Opaque strokes in metres from the middle of the thing's footprint."""
 
     def __init__(self, width_m: float, height_m: float) -> None:
@@ -50,76 +50,79 @@ def draw_thing(label: str, seed: int) -> np.ndarray:
     return np.ascontiguousarray(sprite[:, :: random.choice([-1, 1])])
 
 
-def _car(random: np.random.Generator) -> _Pen:
+def _car(random: np.random.Generator) -> _SpriteCanvas:
     paint, roof = vary(random, *_PAINTS), random.uniform(1.4, 1.7)
     if random.random() < 0.35:
-        pen, lamp = _Pen(2.2, 1.8), vary(random, (225, 230, 230), (30, 30, 190))
+        canvas, lamp = _SpriteCanvas(2.2, 1.8), vary(random, (225, 230, 230), (30, 30, 190))
         half = np.array([(0.86, 0.22), (0.9, 0.8), (0.82, 0.98), (0.62, roof)])
         for side in (-1, 1):
-            pen.bar(side * 0.62, 0, side * 0.86, 0.4, _TYRE)
-        pen.shape(np.vstack([half, half[::-1] * (-1, 1)]), paint)
-        pen.shape([(-0.72, 1), (-0.56, roof - 0.08), (0.56, roof - 0.08), (0.72, 1)], _GLASS)
-        pen.bar(-0.8, 0.24, 0.8, 0.42, shade(paint, 0.4))
-        pen.bar(-0.25, 0.46, 0.25, 0.58, (220, 220, 220))
+            canvas.bar(side * 0.62, 0, side * 0.86, 0.4, _TYRE)
+        canvas.shape(np.vstack([half, half[::-1] * (-1, 1)]), paint)
+        canvas.shape([(-0.72, 1), (-0.56, roof - 0.08), (0.56, roof - 0.08), (0.72, 1)], _GLASS)
+        canvas.bar(-0.8, 0.24, 0.8, 0.42, shade(paint, 0.4))
+        canvas.bar(-0.25, 0.46, 0.25, 0.58, (220, 220, 220))
         for side in (-1, 1):
-            pen.shape(oval((side * 0.65, 0.74), 0.17, 0.08), lamp)
-        return pen
-    pen, end, boot = _Pen(5, 1.8), random.uniform(1.8, 2.3), random.uniform(0.1, 0.8)
+            canvas.shape(oval((side * 0.65, 0.74), 0.17, 0.08), lamp)
+        return canvas
+    canvas, end, boot = _SpriteCanvas(5, 1.8), random.uniform(1.8, 2.3), random.uniform(0.1, 0.8)
     cabin = np.array([(boot - end, 0.95), (boot - end + 0.5, roof), (end - 1.8, roof), (end - 1.05, 0.95)])
-    pen.shape([(-end, 0.25), (-end, 0.9), *cabin, (end - 0.1, 0.78), (end, 0.55), (end, 0.25)], paint)
-    pen.shape(np.add(cabin, [(0.18, 0.02), (0.08, -0.09), (-0.04, -0.09), (-0.2, 0.02)]), _GLASS)
-    pen.bar(-0.36, 0.95, -0.28, roof - 0.05, paint)
-    pen.bar(-end, 0.22, end, 0.36, shade(paint, 0.45))
-    pen.bar(-end, 0.7, 0.18 - end, 0.84, (30, 30, 190))
-    pen.bar(end - 0.3, 0.62, end - 0.08, 0.74, (225, 230, 230))
+    canvas.shape([(-end, 0.25), (-end, 0.9), *cabin, (end - 0.1, 0.78), (end, 0.55), (end, 0.25)], paint)
+    canvas.shape(np.add(cabin, [(0.18, 0.02), (0.08, -0.09), (-0.04, -0.09), (-0.2, 0.02)]), _GLASS)
+    canvas.bar(-0.36, 0.95, -0.28, roof - 0.05, paint)
+    canvas.bar(-end, 0.22, end, 0.36, shade(paint, 0.45))
+    canvas.bar(-end, 0.7, 0.18 - end, 0.84, (30, 30, 190))
+    canvas.bar(end - 0.3, 0.62, end - 0.08, 0.74, (225, 230, 230))
     for x in (0.75 - end, end - 0.8):
-        pen.wheel(x, 0.33, (165, 165, 165))
-    return pen
+        canvas.wheel(x, 0.33, (165, 165, 165))
+    return canvas
 
 
-def _bicycle(random: np.random.Generator) -> _Pen:
-    pen, paint, turned = _Pen(2, 1.2), vary(random, *_PAINTS), np.array([random.uniform(0.7, 1), 1])
+def _bicycle(random: np.random.Generator) -> _SpriteCanvas:
+    canvas, paint, turned = _SpriteCanvas(2, 1.2), vary(random, *_PAINTS), np.array([random.uniform(0.7, 1), 1])
     for x in (-0.54, 0.54):
         rim = oval((x, 0.35), 0.33, 0.33) * turned
-        pen.rod([*rim, rim[0]], 0.05, _TYRE)
+        canvas.rod([*rim, rim[0]], 0.05, _TYRE)
     back, crank, seat, head = (-0.54, 0.35), (-0.1, 0.3), (-0.26, 0.84), (0.36, 0.86)
-    pen.rod(np.array([crank, back, seat, crank, head, seat, head, (0.54, 0.35)]) * turned, 0.04, paint)
-    pen.rod(np.array([seat, (-0.29, 0.96), (-0.4, 0.98), (-0.14, 0.97)]) * turned, 0.05, _TYRE)
-    pen.rod(np.array([head, (0.32, 1.04), (0.18, 1.08)]) * turned, 0.04, _TYRE)
-    return pen
+    canvas.rod(np.array([crank, back, seat, crank, head, seat, head, (0.54, 0.35)]) * turned, 0.04, paint)
+    canvas.rod(np.array([seat, (-0.29, 0.96), (-0.4, 0.98), (-0.14, 0.97)]) * turned, 0.05, _TYRE)
+    canvas.rod(np.array([head, (0.32, 1.04), (0.18, 1.08)]) * turned, 0.04, _TYRE)
+    return canvas
 
 
-def _dog(random: np.random.Generator) -> _Pen:
-    pen, coat = _Pen(1.7, 1.1), vary(random, (60, 110, 165), (36, 36, 40), (200, 210, 215), (44, 66, 104))
+def _dog(random: np.random.Generator) -> _SpriteCanvas:
+    canvas, coat = _SpriteCanvas(1.7, 1.1), vary(random, (60, 110, 165), (36, 36, 40), (200, 210, 215), (44, 66, 104))
     size, nod = random.uniform(0.9, 1.2) * np.array([random.uniform(0.8, 1), 1]), random.uniform(-0.12, 0.05)
     for gain, hip in ((0.7, -0.25), (0.7, 0.2), (1, -0.3), (1, 0.24)):
         stride = random.uniform(-0.13, 0.13)
         leg = np.array([(hip, 0.45), (hip + stride / 2 - 0.03, 0.22), (hip + stride, 0.03)])
-        pen.rod(leg * size, 0.06, shade(coat, gain))
-    pen.rod(np.array([(-0.33, 0.53), (-0.48, 0.56), (-0.58, random.uniform(0.35, 0.78))]) * size, 0.05, coat)
-    pen.shape(oval((-0.02, 0.47), 0.38, 0.14) * size, coat)
-    pen.rod(np.array([(0.24, 0.5), (0.37, 0.66 + nod)]) * size, 0.15, coat)
-    pen.shape(oval((0.42, 0.69 + nod), 0.11, 0.085) * size, coat)
-    pen.shape(oval((0.54, 0.66 + nod), 0.08, 0.04) * size, shade(coat, 0.65))
-    pen.shape(np.add([(0.33, 0.72), (0.35, 0.85), (0.42, 0.75)], (0, nod)) * size, shade(coat, 0.55))
-    return pen
+        canvas.rod(leg * size, 0.06, shade(coat, gain))
+    canvas.rod(np.array([(-0.33, 0.53), (-0.48, 0.56), (-0.58, random.uniform(0.35, 0.78))]) * size, 0.05, coat)
+    canvas.shape(oval((-0.02, 0.47), 0.38, 0.14) * size, coat)
+    canvas.rod(np.array([(0.24, 0.5), (0.37, 0.66 + nod)]) * size, 0.15, coat)
+    canvas.shape(oval((0.42, 0.69 + nod), 0.11, 0.085) * size, coat)
+    canvas.shape(oval((0.54, 0.66 + nod), 0.08, 0.04) * size, shade(coat, 0.65))
+    canvas.shape(np.add([(0.33, 0.72), (0.35, 0.85), (0.42, 0.75)], (0, nod)) * size, shade(coat, 0.55))
+    return canvas
 
 
-def _machine(random: np.random.Generator) -> _Pen:
+def _machine(random: np.random.Generator) -> _SpriteCanvas:
     """A tub, a drive or a switch cabinet, in the colours of work clothes too."""
-    pen, paint = _Pen(1.6, 2), vary(random, (30, 120, 200), (56, 70, 98), (84, 92, 76), (140, 90, 50), (60, 60, 62))
+    canvas, paint = (
+        _SpriteCanvas(1.6, 2),
+        vary(random, (30, 120, 200), (56, 70, 98), (84, 92, 76), (140, 90, 50), (60, 60, 62)),
+    )
     is_tall = random.random() < 0.35
     half, top = random.uniform((0.2, 1.5), (0.35, 1.9)) if is_tall else random.uniform((0.4, 0.65), (0.7, 1.15))
     for side in (-1, 1):
-        pen.wheel(side * (half - 0.15), 0.14, shade(paint, 0.6))
-    pen.shape([(0.06 - half, 0.14), (-half, top), (half, top), (half - 0.06, 0.14)], paint)
-    pen.bar(-half, top - 0.07, half, top, shade(paint, 1.3))
+        canvas.wheel(side * (half - 0.15), 0.14, shade(paint, 0.6))
+    canvas.shape([(0.06 - half, 0.14), (-half, top), (half, top), (half - 0.06, 0.14)], paint)
+    canvas.bar(-half, top - 0.07, half, top, shade(paint, 1.3))
     for x, y in random.uniform((0.12 - half, 0.3), (half - 0.12, top - 0.2), (3, 2)):
-        pen.shape(oval((x, y), 0.1, 0.1), shade(paint, random.uniform(0.3, 1.5)))
+        canvas.shape(oval((x, y), 0.1, 0.1), shade(paint, random.uniform(0.3, 1.5)))
     for x in np.linspace(0.1 - half, half - 0.13, random.integers(2, 5)):
-        pen.bar(x, 0.16, x + 0.03, top - 0.07, shade(paint, 0.55))
-    pen.rod(random.uniform((-half, 0.2), (half, top), (3, 2)), 0.04, _TYRE)
-    return pen
+        canvas.bar(x, 0.16, x + 0.03, top - 0.07, shade(paint, 0.55))
+    canvas.rod(random.uniform((-half, 0.2), (half, top), (3, 2)), 0.04, _TYRE)
+    return canvas
 
 
 _DRAWINGS = {"car": _car, "bicycle": _bicycle, "dog": _dog, "machine": _machine}

@@ -19,7 +19,7 @@ from edge.simulator.freight.side import draw_side
 from edge.simulator.freight.strays import LABELS, Stray, scatter
 from edge.simulator.freight.top import draw_top
 from edge.simulator.freight.travel import MOTIONS, Travel
-from edge.simulator.freight.truth import Labelled, TrueGroup, TrueWagon, Truth
+from edge.simulator.freight.truth import Labelled, TrainTruth, TrueGroup, TrueWagon
 from edge.simulator.saving import make_empty_folder, write_picture
 
 # What the first and the last pixel of a line look at: metres above the rails, or across them.
@@ -97,11 +97,11 @@ class Train:
 
     def speeds_mps(self) -> np.ndarray:
         """At each line; negative while the train rolls back."""
-        return self.speed_mps * self._travel.pace(np.arange(self.lines) / self._px_per_m)
+        return self.speed_mps * self._travel.relative_speed(np.arange(self.lines) / self._px_per_m)
 
     @cached_property
-    def truth(self) -> Truth:
-        return Truth(tuple(map(self._true_wagon, self._vehicles)))
+    def truth(self) -> TrainTruth:
+        return TrainTruth(tuple(map(self._true_wagon, self._vehicles)))
 
     def blocks(self, length: int = 256) -> Iterator[Block]:
         for start in range(0, self.lines, length):

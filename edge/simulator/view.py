@@ -23,7 +23,7 @@ class Light:
     """The haze's colour, to be added after the gain: one row for each gain."""
 
 
-class View:
+class RideView:
     def __init__(self, scenario: Scenario, camera: Camera, travelled_m: float, haze: Colour) -> None:
         self.scenario, self.camera, self.travelled_m, self._haze = scenario, camera, travelled_m, haze
         steps, middles = np.diff(_AHEAD_M), (_AHEAD_M[1:] + _AHEAD_M[:-1]) / 2

@@ -1,9 +1,20 @@
-"""Files that are either whole or absent, whenever the power fails."""
+"""Reads files that a person has typed, and writes files that are whole or absent whenever the power fails."""
 
 import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
+
+from edge.core.errors import InputError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -1,13 +1,19 @@
-"""Tells one computer from another. Whatever is on the disk, such as /etc/machine-id, would be cloned with it."""
+"""Which computer this is, and the back ends that may run on one."""
 
 import hashlib
 from pathlib import Path
+from typing import Literal
+
+BackendName = Literal["auto", "tensorrt", "openvino", "onnxruntime", "onnxruntime-cuda", "onnxruntime-cpu"]
 
 PERMANENT_ADDRESS = b"0"
 
 
 def hardware_id(sysfs: Path = Path("/sys")) -> str:
-    """From a Jetson module's serial number, or else a built-in network port's address. The same for every user."""
+    """From a Jetson module's serial number, or else a built-in network port's address. The same for every user.
+
+    Whatever is on the disk, such as /etc/machine-id, would be cloned with it.
+    """
     mark = _read(sysfs / "firmware/devicetree/base/serial-number") or min(_built_in_addresses(sysfs), default=b"")
     return hashlib.sha256(mark).hexdigest()[:16]
 

@@ -10,7 +10,7 @@ from edge.system.files import write_atomically
 
 # The zero tells ours from a file that someone has named by its date.
 _NUMBERED = re.compile(r"(0\d{7,})-.+")
-# Events come first, so a shelf does not grow into the last of the disk.
+# Events come first, so such a folder does not grow into the last of the disk.
 RESERVE_BYTES = 200e6
 
 

@@ -3,10 +3,14 @@
 import io
 import logging
 import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import typer
 
 from edge.core.errors import EdgeError
+
+Item = TypeVar("Item")
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -24,3 +28,11 @@ def run_app(app: typer.Typer) -> None:
     except (EdgeError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, EdgeError) else 1)
+
+
+def with_progress(items: Iterable[Item], step: str, total: int | None = None) -> Iterator[Item]:
+    """A bar on a terminal, and one line for each finished step elsewhere."""
+    from rich.console import Console  # Most commands show no progress, and start sooner without these.
+    from rich.progress import track
+
+    yield from track(items, f"{step:<28}", total, console=Console(stderr=True))

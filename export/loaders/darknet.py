@@ -11,7 +11,7 @@ from edge.core.errors import InputError
 from edge.model.graph import Graph
 from export.loaders import ANY_OTHER
 from export.loaders.anchors import Level, decode_anchors
-from export.loaders.darknet_files import Section, Weights, find_names, find_partner, read_cfg
+from export.loaders.darknet_files import CfgSection, WeightsFile, find_names, find_partner, read_cfg
 from export.loaders.graphs import IMAGE, LUMA, batched
 from export.network import OPSET, Network, Size, choose_size
 
@@ -34,7 +34,7 @@ def load(path: Path, is_cfg: bool, size: Size | None) -> Network:
     if len(counts) != 1:
         raise InputError(f"{cfg} needs [yolo] layers that agree on their classes: give a YOLOv3 or YOLOv4 detector")
     classes = counts.pop()
-    weights = Weights(find_partner(cfg, ".weights") if is_cfg else path, cfg)
+    weights = WeightsFile(find_partner(cfg, ".weights") if is_cfg else path, cfg)
     builder = _Builder(net, weights)
     for section in sections:
         builder.add(section)
@@ -59,7 +59,7 @@ class _Map:
 
 
 class _Builder:
-    def __init__(self, net: Section, weights: Weights) -> None:
+    def __init__(self, net: CfgSection, weights: WeightsFile) -> None:
         self.graph = Graph(helper.make_model(onnx.GraphProto(), opset_imports=[helper.make_opsetid("", OPSET)]))
         self.layers: list[_Map] = []
         self.levels: list[Level] = []
@@ -70,7 +70,7 @@ class _Builder:
         elif self._last.channels != 3:
             raise net.error("must have 1 or 3 channels")
 
-    def add(self, section: Section) -> None:
+    def add(self, section: CfgSection) -> None:
         kinds = {
             "convolutional": self._convolution,
             "conv": self._convolution,
@@ -88,7 +88,7 @@ class _Builder:
         self._last = kinds[section.kind](section, f"layer{len(self.layers)}")
         self.layers.append(self._last)
 
-    def _convolution(self, section: Section, name: str) -> _Map:
+    def _convolution(self, section: CfgSection, name: str) -> _Map:
         filters, side, stride, groups, dilation = (
             section.integer(key, 1, least=1) for key in ("filters", "size", "stride", "groups", "dilation")
         )
@@ -113,7 +113,7 @@ class _Builder:
         )
         return _Map(self._activate(section, name, "logistic"), filters, self._last.stride * stride)
 
-    def _activate(self, section: Section, tensor: str, default: str) -> str:
+    def _activate(self, section: CfgSection, tensor: str, default: str) -> str:
         add, name = self.graph.add, f"{tensor}/active"
         match section.settings.get("activation", default):
             case "linear":
@@ -135,7 +135,7 @@ class _Builder:
             case other:
                 raise section.error(f"with activation={other} is not supported: {ANY_OTHER}")
 
-    def _max_pool(self, section: Section, name: str) -> _Map:
+    def _max_pool(self, section: CfgSection, name: str) -> _Map:
         stride = section.integer("stride", 1, least=1)
         side = section.integer("size", stride, least=1)
         padding = section.integer("padding", side - 1)
@@ -143,7 +143,7 @@ class _Builder:
         self.graph.add("MaxPool", [self._last.tensor], name, kernel_shape=[side] * 2, strides=[stride] * 2, pads=pads)
         return _Map(name, self._last.channels, self._last.stride * stride)
 
-    def _upsample(self, section: Section, name: str) -> _Map:
+    def _upsample(self, section: CfgSection, name: str) -> _Map:
         factor = section.integer("stride", 2, least=1)
         inputs: list[str | np.ndarray] = [self._last.tensor, "", np.array([1, 1, factor, factor], np.float32)]
         self.graph.add("Resize", inputs, name, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
@@ -151,7 +151,7 @@ class _Builder:
             name = self.graph.add("Mul", [name, np.float32(scale)], f"{name}/scaled")
         return _Map(name, self._last.channels, self._last.stride / factor)
 
-    def _route(self, section: Section, name: str) -> _Map:
+    def _route(self, section: CfgSection, name: str) -> _Map:
         parts, groups, chosen = (
             self._earlier(section, "layers"),
             section.integer("groups", 1, least=1),
@@ -169,7 +169,7 @@ class _Builder:
         self.graph.add("Concat", [part.tensor for part in parts], name, axis=1)
         return _Map(name, sum(part.channels for part in parts), parts[0].stride)
 
-    def _shortcut(self, section: Section, name: str) -> _Map:
+    def _shortcut(self, section: CfgSection, name: str) -> _Map:
         total = self._last.tensor
         for index, other in enumerate(self._earlier(section, "from", self._last)):
             # Maps of unequal depth are added on the channels that both have.
@@ -181,7 +181,7 @@ class _Builder:
             total = self.graph.add("Add", [total, tensor], f"{name}/sum{index}")
         return replace(self._last, tensor=self._activate(section, total, "linear"))
 
-    def _yolo(self, section: Section, _: str) -> _Map:
+    def _yolo(self, section: CfgSection, _: str) -> _Map:
         sides = section.numbers("anchors")
         mask = [int(index) for index in section.numbers("mask", *range(section.integer("num", 1)))]
         if len(sides) % 2 or not all(0 <= index < len(sides) // 2 for index in mask):
@@ -192,7 +192,7 @@ class _Builder:
         self.levels.append(Level(self._last.tensor, anchors, reach, squared=bool(section.integer("new_coords", 0))))
         return self._last
 
-    def _earlier(self, section: Section, key: str, *joined: _Map) -> list[_Map]:
+    def _earlier(self, section: CfgSection, key: str, *joined: _Map) -> list[_Map]:
         indices = [int(index) for index in section.numbers(key)]
         if not all(-len(self.layers) <= index < len(self.layers) for index in indices):
             raise section.error(f"names in {key} a layer that does not come before it")

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Section:
+class CfgSection:
     kind: str
     place: str
     """Its file and line, for messages."""
@@ -41,13 +41,13 @@ class Section:
         return InputError(f"{self.place}: [{self.kind}] {problem}")
 
 
-def read_cfg(path: Path) -> list[Section]:
-    sections: list[Section] = []
+def read_cfg(path: Path) -> list[CfgSection]:
+    sections: list[CfgSection] = []
     # Only comments can hold anything but ASCII, so their encoding does not matter.
     for number, written in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):
         line = re.sub(r"[#;].*|\s", "", written).lower()
         if line.startswith("["):
-            sections.append(Section(line.strip("[]"), f"{path}, line {number}"))
+            sections.append(CfgSection(line.strip("[]"), f"{path}, line {number}"))
         elif sections and "=" in line:
             sections[-1].settings.setdefault(*line.split("=", 1))  # Darknet takes the first of a repeated key.
         elif line:
@@ -63,7 +63,7 @@ def read_numbers(path: Path) -> np.ndarray:
     return np.fromfile(path, "<f4", offset=20 if major * 10 + minor >= 2 else 16)
 
 
-class Weights:
+class WeightsFile:
     """Hands out the file's numbers in order."""
 
     def __init__(self, path: Path, cfg: Path) -> None:

@@ -15,8 +15,9 @@ from export.loaders import ANY_OTHER
 from export.network import Colours, Network, Size, choose_size
 from export.tracing import trace
 
-# Otherwise the first reports home, and the second asks the hub to convert old weights.
-os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DISABLE_SAFETENSORS_CONVERSION="1")
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Otherwise transformers asks the hub to convert old weights.
+os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
 
 import transformers
 from safetensors import SafetensorError
@@ -118,7 +119,7 @@ class _BlankPadding(nn.Module):
         return image * rows.float() * columns.float()
 
 
-class _Decoded(nn.Module):
+class _DecodedTransformer(nn.Module):
     def __init__(self, model: Any, size: Size, kept: list[int]) -> None:
         super().__init__()
         self.model, self.scale, self.kept = model, torch.tensor([size[1], size[0]] * 2).float(), torch.tensor(kept)
@@ -128,7 +129,7 @@ class _Decoded(nn.Module):
         return torch.cat([centres - halves, centres + halves], 2) * self.scale, scores.index_select(2, self.kept)
 
 
-class _Detr(_Decoded):
+class _Detr(_DecodedTransformer):
     """Nothing is padded, so there are no masks and the position embeddings are constants."""
 
     def __init__(self, model: Any, size: Size, kept: list[int]) -> None:
@@ -158,7 +159,7 @@ class _Detr(_Decoded):
         return self.decode(self.model.bbox_predictor(queries).sigmoid(), scores)
 
 
-class _RealTimeDetr(_Decoded):
+class _RealTimeDetr(_DecodedTransformer):
     def __init__(self, model: Any, size: Size, kept: list[int]) -> None:
         super().__init__(model, size, kept)
         shapes = tuple((size[0] // stride, size[1] // stride) for stride in model.config.feat_strides)

@@ -30,7 +30,7 @@ def load(checkpoint: Checkpoint, size: Size | None) -> Network:
     detect = model.model[-1]
     one_to_one = getattr(detect, "one2one_cv2", None) is not None
     branches = (detect.one2one_cv2, detect.one2one_cv3) if one_to_one else (detect.cv2, detect.cv3)
-    decoded = _Decoded(model.model[:-1], detect, *branches)
+    decoded = _DecodedYolo(model.model[:-1], detect, *branches)
     detect._end2end = one_to_one
     model.fuse(verbose=False)
     stem = next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d))
@@ -45,7 +45,7 @@ def load(checkpoint: Checkpoint, size: Size | None) -> Network:
     )
 
 
-class _Decoded(nn.Module):
+class _DecodedYolo(nn.Module):
     """Each level is decoded by itself, in the form that `edge.model.backends.sparse_boxes` recognises."""
 
     def __init__(self, body: nn.Sequential, detect: Any, boxes: nn.ModuleList, scores: nn.ModuleList) -> None:

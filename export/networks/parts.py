@@ -15,7 +15,7 @@ def leaky() -> nn.Module:
     return nn.LeakyReLU(0.1, inplace=True)
 
 
-class Unit(nn.Sequential):
+class ConvLayer(nn.Sequential):
     def __init__(self, before: int, after: int, side: int = 1, stride: int = 1, activation: Activation = leaky) -> None:
         convolution = nn.Conv2d(before, after, side, stride, side // 2, bias=False)
         super().__init__(convolution, nn.BatchNorm2d(after), activation())
@@ -23,8 +23,8 @@ class Unit(nn.Sequential):
 
 def alternating(before: int, after: int, count: int) -> nn.Sequential:
     """1x1 layers, with 3x3 layers of twice the width between them."""
-    pairs = [unit for _ in range(count // 2) for unit in (Unit(after, 2 * after, 3), Unit(2 * after, after))]
-    return nn.Sequential(Unit(before, after), *pairs)
+    pairs = [unit for _ in range(count // 2) for unit in (ConvLayer(after, 2 * after, 3), ConvLayer(2 * after, after))]
+    return nn.Sequential(ConvLayer(before, after), *pairs)
 
 
 def enlarged(x: Tensor, factor: int) -> Tensor:
@@ -33,7 +33,7 @@ def enlarged(x: Tensor, factor: int) -> Tensor:
 
 class Residual(nn.Sequential):
     def __init__(self, channels: int, hidden: int, activation: Activation) -> None:
-        super().__init__(Unit(channels, hidden, 1, 1, activation), Unit(hidden, channels, 3, 1, activation))
+        super().__init__(ConvLayer(channels, hidden, 1, 1, activation), ConvLayer(hidden, channels, 3, 1, activation))
 
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)
@@ -45,9 +45,9 @@ class DenseBlock(nn.Module):
     def __init__(self, channels: int, growth: int, activation: Activation) -> None:
         super().__init__()
         self.layers = nn.ModuleList(
-            Unit(channels + at * growth, growth, 3, 1, activation) for at in range(_DENSE_LAYERS)
+            ConvLayer(channels + at * growth, growth, 3, 1, activation) for at in range(_DENSE_LAYERS)
         )
-        self.fusion = Unit(channels + _DENSE_LAYERS * growth, channels, activation=nn.Identity)
+        self.fusion = ConvLayer(channels + _DENSE_LAYERS * growth, channels, activation=nn.Identity)
 
     def forward(self, x: Tensor) -> Tensor:
         seen = x
@@ -63,7 +63,7 @@ class DenseBlocks(nn.Module):
         super().__init__()
         self.chain = nn.ModuleList(DenseBlock(channels, growth, activation) for _ in range(count))
         self.fusion = nn.Sequential(
-            Unit(count * channels, channels, 1, 1, activation), Unit(channels, channels, 3, 1, activation)
+            ConvLayer(count * channels, channels, 1, 1, activation), ConvLayer(channels, channels, 3, 1, activation)
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -78,12 +78,12 @@ class CspStage(nn.Module):
 
     def __init__(self, before: int, after: int, part: int, blocks: nn.Module, activation: Activation) -> None:
         super().__init__()
-        self.down = Unit(before, after, 3, 2, activation)
-        self.bypass = Unit(after, part, activation=activation)
-        self.entry = Unit(after, part, activation=activation)
+        self.down = ConvLayer(before, after, 3, 2, activation)
+        self.bypass = ConvLayer(after, part, activation=activation)
+        self.entry = ConvLayer(after, part, activation=activation)
         self.blocks = blocks
-        self.exit = Unit(part, part, activation=activation)
-        self.join = Unit(2 * part, after, activation=activation)
+        self.exit = ConvLayer(part, part, activation=activation)
+        self.join = ConvLayer(2 * part, after, activation=activation)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(x)
@@ -115,7 +115,7 @@ class Asff(nn.Module):
     def __init__(self, channels: Sequence[int], level: int, hidden: int) -> None:
         super().__init__()
         self.resizers = nn.ModuleList(_resizer(each, channels[level], at - level) for at, each in enumerate(channels))
-        self.judges = nn.ModuleList(Unit(channels[level], hidden) for _ in channels)
+        self.judges = nn.ModuleList(ConvLayer(channels[level], hidden) for _ in channels)
         self.shares = nn.Conv2d(len(channels) * hidden, len(channels), 1)
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:
@@ -127,7 +127,9 @@ class Asff(nn.Module):
 
 def _resizer(before: int, after: int, levels_coarser: int) -> nn.Module:
     if levels_coarser > 0:
-        return nn.Sequential(Unit(before, after), nn.Upsample(scale_factor=2**levels_coarser))
+        return nn.Sequential(ConvLayer(before, after), nn.Upsample(scale_factor=2**levels_coarser))
     if levels_coarser < 0:
-        return nn.Sequential(*(nn.MaxPool2d(3, 2, 1) for _ in range(-levels_coarser - 1)), Unit(before, after, 3, 2))
+        return nn.Sequential(
+            *(nn.MaxPool2d(3, 2, 1) for _ in range(-levels_coarser - 1)), ConvLayer(before, after, 3, 2)
+        )
     return nn.Identity()

@@ -40,7 +40,10 @@ _NARROW = {
     "box_positive_fraction": 0.5,
     "box_bg_iou_thresh": 0.4,
 }
-_NEAR_COPIES, _JITTER = 4, 0.12
+# How many jittered copies of each true box join the proposals in training.
+_NEAR_COPIES = 4
+# The standard deviation of a copy's sides, as a share of the box's size.
+_JITTER = 0.12
 
 
 class Rcnn(Trainable):

@@ -9,7 +9,7 @@ from torchvision.ops import box_iou, complete_box_iou_loss, distance_box_iou_los
 
 from export.networks.base import Target
 from export.networks.design import Design
-from export.networks.parts import Unit
+from export.networks.parts import ConvLayer
 
 _LEAST_ANCHOR_IOU = 0.213
 """As in YOLOv4, every anchor this like an object answers for it."""
@@ -28,7 +28,7 @@ class Head(nn.Module):
         self.stride, self.classes = stride, len(design.classes)
         self.origin = 0.0 if "corner-centres" in design.improvements else 0.5
         self.register_buffer("anchors", anchors, persistent=False)
-        self.widen = Unit(channels, 2 * channels, 3)
+        self.widen = ConvLayer(channels, 2 * channels, 3)
         self.predictor = nn.Conv2d(2 * channels, len(anchors) * (5 + self.classes), 1)
         nn.init.normal_(self.predictor.weight, std=0.01)
         priors = torch.tensor([0, 0, 0, 0, _OBJECT_PRIOR, *[0] * self.classes])

@@ -13,7 +13,7 @@ from export.network import Colours, Size
 from export.networks import parts
 from export.networks.base import WEAKEST_SCORE, Target, Trainable, as_detections
 from export.networks.design import Design
-from export.networks.parts import Unit, alternating, enlarged
+from export.networks.parts import ConvLayer, alternating, enlarged
 from export.networks.yolo_head import Head, yolo_losses
 from export.tracing import trace
 
@@ -27,7 +27,7 @@ class CspDarknet(nn.Module):
         super().__init__()
         # Mish would be half of a narrow network's time on a CPU. YOLOv4-tiny does without it too.
         activation, c = parts.leaky if design.is_narrow else nn.Mish, design.channels
-        self.stem = Unit(3, c(32), 3, 1, activation)
+        self.stem = ConvLayer(3, c(32), 3, 1, activation)
         self.stages = nn.ModuleList()
         for at, (after, count) in enumerate(_STAGES):
             part, count = c(after // 2 if at else after), design.repeats(count)
@@ -48,7 +48,7 @@ class CspDarknet(nn.Module):
 class _TopDown(nn.Module):
     def __init__(self, coarse: int, lateral: int, after: int, layers: int) -> None:
         super().__init__()
-        self.coarse, self.lateral = Unit(coarse, after), Unit(lateral, after)
+        self.coarse, self.lateral = ConvLayer(coarse, after), ConvLayer(lateral, after)
         self.mix = alternating(2 * after, after, layers)
 
     def forward(self, coarse: Tensor, lateral: Tensor) -> Tensor:
@@ -58,7 +58,7 @@ class _TopDown(nn.Module):
 class _BottomUp(nn.Module):
     def __init__(self, fine: int, after: int, layers: int) -> None:
         super().__init__()
-        self.down, self.mix = Unit(fine, after, 3, 2), alternating(2 * after, after, layers)
+        self.down, self.mix = ConvLayer(fine, after, 3, 2), alternating(2 * after, after, layers)
 
     def forward(self, fine: Tensor, lateral: Tensor) -> Tensor:
         return self.mix(torch.cat([self.down(fine), lateral], 1))

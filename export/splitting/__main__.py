@@ -13,12 +13,14 @@ from torch.nn import functional
 
 from edge.linescan.splitting.features import ROWS, WINDOW
 from export.splitting.canvas import Dice
-from export.splitting.network import Network
+from export.splitting.network import SplittingNetwork
 from export.splitting.samples import Sample, simulated, sketched
 from export.training.optimiser import Muon
 
-# New samples in a batch. As many earlier ones are shown again, mirrored, since drawing costs as much as learning.
-SKETCHED, SIMULATED = 5, 2
+# New sketched samples in a batch. As many earlier ones are shown mirrored, since drawing costs as much as learning.
+SKETCHED = 5
+# New samples from the simulator in a batch. As many earlier ones are shown mirrored.
+SIMULATED = 2
 REPORT_STEPS = 250
 
 
@@ -28,7 +30,7 @@ def _losses(outputs: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
     return (torch.cat([logits, scale], 1) * answers[:, 4:]).mean((0, 2)) * torch.tensor([10, 1.5, 1.5, 0.5])
 
 
-def _save(network: Network, output: Path) -> None:
+def _save(network: SplittingNetwork, output: Path) -> None:
     torch.save(network.state_dict(), output.with_suffix(".pt"))
     torch.onnx.export(network.eval(), (torch.zeros(2, 2, ROWS, WINDOW),), output, opset_version=17, dynamo=False)
     network.train()
@@ -38,7 +40,7 @@ def main(output: Path, minutes: float = 30, rate: float = 0.0025, seed: int = 0,
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(seed)
-    dice, network = Dice(seed), Network()
+    dice, network = Dice(seed), SplittingNetwork()
     if resume:
         network.load_state_dict(torch.load(resume))
     network.to(memory_format=torch.channels_last)

@@ -25,29 +25,29 @@ class Dice(random.Random):
         return grey * self.choice([self(0.35, 0.9), self(0.7, 1.3), self(1.1, 1.6)])
 
 
-class Pen:
-    """Its canvas holds a grey level and an opacity. x counts from `origin`, backwards if `sign` is -1."""
+class Canvas:
+    """Its pixels hold a grey level and an opacity. x counts from `origin`, backwards if `sign` is -1."""
 
-    def __init__(self, canvas: np.ndarray, origin: float, sign: int = 1) -> None:
-        self.canvas, self.origin, self.sign = canvas, origin, sign
+    def __init__(self, pixels: np.ndarray, origin: float, sign: int = 1) -> None:
+        self.pixels, self.origin, self.sign = pixels, origin, sign
 
     def _at(self, x: float, y: float) -> tuple[int, int]:
         return round((self.origin + self.sign * x) * PX_PER_M), round(RAIL_ROW - y * PX_PER_M)
 
     def box(self, x0: float, x1: float, y0: float, y1: float, grey: float | None) -> None:
         """None cuts a hole."""
-        cv2.rectangle(self.canvas, self._at(x0, y0), self._at(x1, y1), (0, 0) if grey is None else (grey, 255), -1)
+        cv2.rectangle(self.pixels, self._at(x0, y0), self._at(x1, y1), (0, 0) if grey is None else (grey, 255), -1)
 
     def shape(self, corners: Sequence[tuple[float, float]], grey: float | None) -> None:
         points = np.array([self._at(*corner) for corner in corners], np.int32)
-        cv2.fillPoly(self.canvas, [points], (0, 0) if grey is None else (grey, 255))
+        cv2.fillPoly(self.pixels, [points], (0, 0) if grey is None else (grey, 255))
 
     def line(self, x0: float, y0: float, x1: float, y1: float, grey: float, px: int = 1) -> None:
-        cv2.line(self.canvas, self._at(x0, y0), self._at(x1, y1), (grey, 255), px)
+        cv2.line(self.pixels, self._at(x0, y0), self._at(x1, y1), (grey, 255), px)
 
     def oval(self, x: float, y: float, half_length: float, half_height: float, grey: float) -> None:
         axes = round(half_length * PX_PER_M), round(half_height * PX_PER_M)
-        cv2.ellipse(self.canvas, self._at(x, y), axes, 0, 0, 360, (grey, 255), -1)
+        cv2.ellipse(self.pixels, self._at(x, y), axes, 0, 0, 360, (grey, 255), -1)
 
     def ribs(self, x0: float, x1: float, y0: float, y1: float, pitch: float, width: float, grey: float | None) -> None:
         for x in np.linspace(x0, x1 - width, max(2, round((x1 - x0) / pitch) + 1)).tolist():

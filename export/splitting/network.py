@@ -14,7 +14,7 @@ def _layer(
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class Network(nn.Module):
+class SplittingNetwork(nn.Module):
     """For each column: the logits of a coupler, a vehicle and a vehicle's end, and log(its length / COLUMN_M)."""
 
     def __init__(self) -> None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from export.splitting.canvas import Dice, Pen
-from export.splitting.vehicles import Vehicle, draw_loads
+from export.splitting.canvas import Canvas, Dice
+from export.splitting.vehicles import SketchedVehicle, draw_loads
 
 
-def _running_gear(end: Pen, dice: Dice, vehicle: Vehicle) -> None:
+def _running_gear(end: Canvas, dice: Dice, vehicle: SketchedVehicle) -> None:
     grey, radius, first, last = vehicle.gear_grey, dice(0.36, 0.52), vehicle.axles[0], vehicle.axles[-1]
     wheel, frame, hub, level = dice.near(grey), dice.near(grey), dice.near(grey * 1.3), dice(0.45, 0.8)
     for x in vehicle.axles:
@@ -31,28 +31,28 @@ def _running_gear(end: Pen, dice: Dice, vehicle: Vehicle) -> None:
         end.ribs(step, step + 0.45, 0.45, vehicle.floor, 1, 0, dice.paint())
 
 
-def _cabin(pen: Pen, dice: Dice, vehicle: Vehicle, noses: tuple[bool, bool], lit: bool) -> None:
+def _cabin(canvas: Canvas, dice: Dice, vehicle: SketchedVehicle, noses: tuple[bool, bool], lit: bool) -> None:
     x0, x1, roof, grey = vehicle.overhang, vehicle.length - vehicle.overhang, vehicle.roof, vehicle.grey
     low = dice(0.6, vehicle.floor)
-    pen.box(x0, x1, low, roof, grey)
+    canvas.box(x0, x1, low, roof, grey)
     if dice.odds(0.6):
         clear = vehicle.axles[-1] + dice(0.7, 1.5)
-        pen.box(clear, vehicle.length - clear, dice(0.2, 0.5), low, dice.choice([grey, vehicle.gear_grey]))
+        canvas.box(clear, vehicle.length - clear, dice(0.2, 0.5), low, dice.choice([grey, vehicle.gear_grey]))
     for _ in range(dice.randint(0, 3)):
         y, inset = dice(low, roof - 0.5), dice.choice([0, 0, dice(0, 6)])
-        pen.box(x0 + inset, x1 - inset, y, min(roof, y + dice(0.05, 1.1)), dice.paint())
+        canvas.box(x0 + inset, x1 - inset, y, min(roof, y + dice(0.05, 1.1)), dice.paint())
     for _ in range(dice.choice([0, 1, 1, 2, 4])):
         a, b, lean = dice(x0 + 2, x1 - 2), dice.choice([x0 + 2, x1 - 2, dice(x0 + 2, x1 - 2)]), dice(-2, 2)
         y0, y1 = low + dice(0, 0.8), roof - dice(0, 0.6)
-        pen.shape([(a, y0), (b, y0), (b + lean, y1), (a - lean, y1)], dice.choice([dice.paint(), dice(200, 250)]))
-    pen.box(x0, x1, roof - dice(0.1, 0.8), roof, dice.paint())
+        canvas.shape([(a, y0), (b, y0), (b + lean, y1), (a - lean, y1)], dice.choice([dice.paint(), dice(200, 250)]))
+    canvas.box(x0, x1, roof - dice(0.1, 0.8), roof, dice.paint())
     glass, pitch, inset = 255 if lit else dice.choice([dice(5, 50), dice.paint()]), dice(1.1, 2.4), dice(0.5, 6)
     decks = [dice(1.9, 2.3)] if dice.odds(0.6) else [dice(1.1, 1.5), roof - dice(1, 1.4)]
     for y in decks if vehicle.kind == "coach" else [roof - 1.2] * dice.odds(0.5):
         seen = glass if lit or dice.odds(0.75) else None
-        pen.ribs(x0 + inset, x1 - inset, y, y + dice(0.5, 1.1), pitch, pitch * dice(0.5, 0.9), seen)
+        canvas.ribs(x0 + inset, x1 - inset, y, y + dice(0.5, 1.1), pitch, pitch * dice(0.5, 0.9), seen)
     door, width, door_grey, top = dice(0.2, 0.28 * vehicle.length), dice(0.6, 1.8), dice.paint(), dice(2.6, 3.3)
-    for end, nose in zip((pen, Pen(pen.canvas, pen.origin + vehicle.length, -1)), noses, strict=True):
+    for end, nose in zip((canvas, Canvas(canvas.pixels, canvas.origin + vehicle.length, -1)), noses, strict=True):
         if len(decks) == 2 and inset > 3 and dice.odds(0.8):
             end.box(x0 + dice(0.1, 1.5), x0 + dice(1.5, inset), 2, 2.7, glass)
         if dice.odds(0.4):
@@ -84,58 +84,62 @@ def _cabin(pen: Pen, dice: Dice, vehicle: Vehicle, noses: tuple[bool, bool], lit
             end.box(0, vehicle.overhang, dice(0.7, 1.1), roof - dice(0, 0.7), bellows)
 
 
-def draw_side(pen: Pen, vehicle: Vehicle, load_dice: Dice, noses: tuple[bool, bool], lit: bool) -> None:
+def draw_side(canvas: Canvas, vehicle: SketchedVehicle, load_dice: Dice, noses: tuple[bool, bool], lit: bool) -> None:
     dice, kind, length, floor, roof = Dice(vehicle.seed), vehicle.kind, vehicle.length, vehicle.floor, vehicle.roof
     x0, x1, grey = vehicle.overhang, length - vehicle.overhang, vehicle.grey * load_dice(0.8, 1.15)
-    ends = pen, Pen(pen.canvas, pen.origin + length, -1)
+    ends = canvas, Canvas(canvas.pixels, canvas.origin + length, -1)
     for end in ends:
         _running_gear(end, Dice(vehicle.seed + 1), vehicle)
     inner, sill = (
         min(vehicle.axles[-1] + 0.8, length / 2 - 0.5),
         dice.choice([grey, dice.near(grey), vehicle.gear_grey]),
     )
-    pen.clutter(dice, inner, length - inner, 0.35, floor, dice.choice([0, 3, 8, 16]), vehicle.gear_grey)
+    canvas.clutter(dice, inner, length - inner, 0.35, floor, dice.choice([0, 3, 8, 16]), vehicle.gear_grey)
     if kind in ("coach", "engine"):
-        _cabin(pen, dice, vehicle, noses, lit)
+        _cabin(canvas, dice, vehicle, noses, lit)
         return
-    pen.box(x0, x1, floor - dice(0.12, 0.42), floor, sill)
+    canvas.box(x0, x1, floor - dice(0.12, 0.42), floor, sill)
     if dice.odds(0.4):
         belly, slope = dice(0.3, 0.75), min(dice(0.2, 1.8), length / 2 - inner)
-        pen.shape(
+        canvas.shape(
             [(inner, floor), (inner + slope, belly), (length - inner - slope, belly), (length - inner, floor)], sill
         )
     if dice.odds(0.4):  # The centre sill runs on into the coupler.
-        pen.box(0.1, length - 0.1, floor - dice(0.3, 0.5), floor - dice(0.05, 0.2), vehicle.gear_grey)
+        canvas.box(0.1, length - 0.1, floor - dice(0.3, 0.5), floor - dice(0.05, 0.2), vehicle.gear_grey)
     if dice.odds(0.5):
-        pen.ribs(x0, x1, floor - 0.2, floor, dice(0.6, 3), dice(0, 0.3), dice.near(sill))
+        canvas.ribs(x0, x1, floor - 0.2, floor, dice(0.6, 3), dice(0, 0.3), dice.near(sill))
     platform = dice.choice([0, 0, dice(0, 0.8)])
     if kind in ("box", "open", "hopper", "rack"):
         if kind == "open" and load_dice.odds(0.5):
             for x in np.linspace(x0 + 2.5, x1 - 2.5, 3).tolist():
-                pen.oval(x, roof, 2.2, load_dice(0.1, 0.6), grey * 0.5)
-        pen.panel(dice, x0 + platform, x1, floor, roof, grey)
-        pen.clutter(load_dice, x0 + 1, x1 - 1, floor, min(roof, 2.8), load_dice.choice([0, 0, 6]), load_dice.paint())
+                canvas.oval(x, roof, 2.2, load_dice(0.1, 0.6), grey * 0.5)
+        canvas.panel(dice, x0 + platform, x1, floor, roof, grey)
+        canvas.clutter(load_dice, x0 + 1, x1 - 1, floor, min(roof, 2.8), load_dice.choice([0, 0, 6]), load_dice.paint())
         slope, knee, pitch = dice(1, 3), dice(2.2, 3.3), dice(2, 4)
         for end in ends if kind == "hopper" else ():
             end.shape([(x0, floor + 0.05), (x0 + slope, floor + 0.05), (x0, knee)], None)
             end.shape([(inner, floor), (inner + 0.8, 0.3), (length / 2, floor)], grey * 0.7)
             end.line(x0 + 0.1, floor, x0 + 0.1, knee, grey, 2)
         for x in np.arange(x0 + 0.2, x1 - pitch, pitch).tolist() if kind == "rack" else ():
-            pen.box(x, x + pitch - 0.25, floor + 0.1, roof - 0.3, None)
-            pen.oval(x + pitch / 2, floor + 0.6, pitch / 2, 0.6, load_dice.paint())
-            pen.line(x, floor, x + pitch, roof, grey, 2)
+            canvas.box(x, x + pitch - 0.25, floor + 0.1, roof - 0.3, None)
+            canvas.oval(x + pitch / 2, floor + 0.6, pitch / 2, 0.6, load_dice.paint())
+            canvas.line(x, floor, x + pitch, roof, grey, 2)
     elif kind == "tank":
-        pen.cylinder(dice, x0 + platform + dice(0, 0.4), x1 - dice(0, 0.4), floor + dice(-0.1, 0.25), roof - 0.3, grey)
-        pen.box(length / 2 - 0.4, length / 2 + 0.4, roof - 0.4, roof + dice(-0.1, 0.2), dice.near(grey))
-        pen.ribs(length / 2 - 0.25, length / 2 + 0.25, dice(0.5, roof), roof, 1, 0.03, dice.paint())
-        pen.ribs(inner - 1.5, length - inner + 1.5, floor, dice(1.6, roof), dice(3, 15), dice(0, 0.4), dice.near(grey))
-        pen.clutter(dice, x0 + 1.5, x1 - 1.5, floor + 0.5, roof - 1, dice.randint(0, 8), dice.paint())
+        canvas.cylinder(
+            dice, x0 + platform + dice(0, 0.4), x1 - dice(0, 0.4), floor + dice(-0.1, 0.25), roof - 0.3, grey
+        )
+        canvas.box(length / 2 - 0.4, length / 2 + 0.4, roof - 0.4, roof + dice(-0.1, 0.2), dice.near(grey))
+        canvas.ribs(length / 2 - 0.25, length / 2 + 0.25, dice(0.5, roof), roof, 1, 0.03, dice.paint())
+        canvas.ribs(
+            inner - 1.5, length - inner + 1.5, floor, dice(1.6, roof), dice(3, 15), dice(0, 0.4), dice.near(grey)
+        )
+        canvas.clutter(dice, x0 + 1.5, x1 - 1.5, floor + 0.5, roof - 1, dice.randint(0, 8), dice.paint())
     else:
         if dice.odds(0.3):  # A raised camera sees the deck.
-            pen.panel(dice, x0, x1, floor, floor + dice(0.2, 0.9), dice.paint())
-        draw_loads(pen, load_dice, vehicle, floor + dice(0.03, 0.15), from_above=False)
+            canvas.panel(dice, x0, x1, floor, floor + dice(0.2, 0.9), dice.paint())
+        draw_loads(canvas, load_dice, vehicle, floor + dice(0.03, 0.15), from_above=False)
         if kind == "flat" and dice.odds(0.45):
-            pen.ribs(x0, x1, floor, floor + dice(0.3, 2.4), dice.choice([dice(1, 3), 30]), dice(0.02, 0.2), sill)
+            canvas.ribs(x0, x1, floor, floor + dice(0.3, 2.4), dice.choice([dice(1, 3), 30]), dice(0.02, 0.2), sill)
     for end in ends:
         if dice.odds(0.55):
             top = dice(floor + 0.5, floor + 1.2 if kind in ("flat", "container") else max(roof, 2.2))

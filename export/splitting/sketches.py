@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from edge.linescan.splitting.features import ROWS, WINDOW
-from export.splitting.canvas import CANVAS_ROWS, PX_PER_M, RAIL_ROW, Dice, Pen
+from export.splitting.canvas import CANVAS_ROWS, PX_PER_M, RAIL_ROW, Canvas, Dice
 from export.splitting.side import draw_side
 from export.splitting.vehicles import CENTRE, FREIGHT, design, draw_bare, draw_top
 
 
 @dataclass(frozen=True)
 class Sketch:
-    canvas: np.ndarray
+    pixels: np.ndarray
     """Grey and opacity, from the train's start to its end, at PX_PER_M."""
     cuts: list[float]
     """The start, each coupler and the end, in metres."""
@@ -37,36 +37,38 @@ def sketch_train(dice: Dice) -> Sketch:
     for index in range(dice.choice([0, 0, 1, 1, 1, 2])):
         vehicles[index] = design(dice, "engine")
     cuts = np.cumsum([0] + [vehicle.length for vehicle in vehicles]).tolist()
-    canvas = np.zeros((CANVAS_ROWS, round(cuts[-1] * PX_PER_M), 2), np.uint8)
+    pixels = np.zeros((CANVAS_ROWS, round(cuts[-1] * PX_PER_M), 2), np.uint8)
     cabs = [True, *(dice.odds(0.35) for _ in vehicles[1:]), dice.odds(0.7)]
     walls_show, bare = not from_above and dice.odds(0.2), dice.odds(0.05)
     for index, vehicle in enumerate(vehicles):
-        pen, engine = Pen(canvas, cuts[index]), vehicle.kind == "engine"
+        canvas, engine = Canvas(pixels, cuts[index]), vehicle.kind == "engine"
         if (
             walls_show and index and vehicle.kind in ("box", "open", "coach")
         ):  # The camera looks along the train a little.
-            pen.box(-dice(0, 0.5), vehicle.overhang, vehicle.floor, vehicle.roof - 0.1, vehicle.grey * dice(0.15, 0.6))
+            canvas.box(
+                -dice(0, 0.5), vehicle.overhang, vehicle.floor, vehicle.roof - 0.1, vehicle.grey * dice(0.15, 0.6)
+            )
         if bare:
-            draw_bare(pen, vehicle, from_above)
+            draw_bare(canvas, vehicle, from_above)
         elif from_above:
-            draw_top(pen, vehicle, dice)
+            draw_top(canvas, vehicle, dice)
         else:
-            draw_side(pen, vehicle, dice, (engine or cabs[index], engine or cabs[index + 1]), at_night)
+            draw_side(canvas, vehicle, dice, (engine or cabs[index], engine or cabs[index + 1]), at_night)
         if index and not bare and vehicle.kind == vehicles[index - 1].kind == "flat" and dice.odds(0.45):
             half = dice(0.4, 1.1)
             low = CENTRE - half if from_above else max(vehicle.floor, vehicles[index - 1].floor) + dice(0.1, 0.4)
-            draw = dice.choice([pen.panel, pen.cylinder])
+            draw = dice.choice([canvas.panel, canvas.cylinder])
             draw(dice, -dice(2, 8), dice(2, 8), low, low + 2 * half, dice.paint())
     if dice.odds(0.3 if bare else 0.85):
-        dirt = mottle(dice, canvas.shape, dice(3, 40), dice(3, 60)) * dice(0, 0.16)
-        canvas[..., 0] = np.clip(canvas[..., 0] * (1 + dirt), 0, 255)
+        dirt = mottle(dice, pixels.shape, dice(3, 40), dice(3, 60)) * dice(0, 0.16)
+        pixels[..., 0] = np.clip(pixels[..., 0] * (1 + dirt), 0, 255)
     if not bare and not from_above and dice.odds(0.6):
         # Real running gear and lettering are full of fine detail, which must not pass for a fast train.
-        patches = (mottle(dice, canvas.shape, 25, dice(30, 120)) - 0.3).clip(0, 1) * dice(0, 0.5)
+        patches = (mottle(dice, pixels.shape, 25, dice(30, 120)) - 0.3).clip(0, 1) * dice(0, 0.5)
         patches[RAIL_ROW - round(dice(0.9, 1.3) * PX_PER_M) :] = dice(0.2, 1.1)
-        detail = np.exp(patches * mottle(dice, canvas.shape, dice(2, 5), dice(2, 7)))
-        canvas[..., 0] = np.minimum(canvas[..., 0] * detail, 255)
-    return Sketch(canvas, cuts, from_above, at_night)
+        detail = np.exp(patches * mottle(dice, pixels.shape, dice(2, 5), dice(2, 7)))
+        pixels[..., 0] = np.minimum(pixels[..., 0] * detail, 255)
+    return Sketch(pixels, cuts, from_above, at_night)
 
 
 def _streaks(dice: Dice) -> np.ndarray:
@@ -128,7 +130,7 @@ def photograph(dice: Dice, sketch: Sketch, metres: np.ndarray) -> tuple[np.ndarr
     smear = max(1, round(float(np.median(np.abs(np.diff(metres)))) * PX_PER_M))
     # Were a slow train always blurred, the network would take blur for slowness.
     blend = cv2.INTER_NEAREST if dice.odds(0.65) else cv2.INTER_LINEAR
-    train = cv2.remap(cv2.blur(sketch.canvas, (smear, 2)), columns, rows, blend).astype("f")
+    train = cv2.remap(cv2.blur(sketch.pixels, (smear, 2)), columns, rows, blend).astype("f")
     grey, cover = train[..., 0], train[..., 1] / 255
     scene, empty = _background(dice, metres, sketch.cuts[-1])
     scene = np.ascontiguousarray(scene, "f")

@@ -151,7 +151,7 @@ def _rounds(trainer: Trainer, augmenter: Augmenter) -> Iterator[Round]:
 
 @contextmanager
 def _stop_on_signals(trainer: Trainer) -> Iterator[None]:
-    """The first lets the run be saved, and a second ends it at once."""
+    """One signal lets the run be saved. Another ends it at once."""
 
     def restore() -> None:
         for number, handler in earlier.items():

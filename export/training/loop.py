@@ -24,7 +24,10 @@ log = logging.getLogger(__name__)
 
 ROUND_STEPS = 400
 """A round is an epoch, or this many steps if that is more. A short run has shorter ones, for the sake of its curves."""
-_LEAST_ROUND_STEPS, _LEAST_ROUNDS = 60, 4
+_LEAST_ROUND_STEPS = 60
+"""The fewest steps between two validations of a short run."""
+_LEAST_ROUNDS = 4
+"""A short run is validated this often, if its rounds are then long enough."""
 _LARGEST_GRADIENT = 10.0
 _LEAST_BATCH_FOR_NORMS = 4
 

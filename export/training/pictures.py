@@ -13,9 +13,9 @@ import torch
 
 from calibration.datasets import Dataset, Labels, Sample
 from calibration.datasets.examples import Example
-from calibration.datasets.labels import Kind
+from calibration.datasets.labels import LabelKind
 from edge.model.fitting import PADDING
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 from export.network import Size
 from export.training.augment import Augmenter, View, plain_view
 from export.training.plan import Plan
@@ -40,7 +40,7 @@ def split(dataset: Dataset) -> tuple[Sequence[Sample], Sequence[Sample]]:
 def as_taught(example: Example) -> Example:
     """What has no box is learnt as background. So difficult objects keep theirs, and crowds are painted over."""
     labels, pixels = example.labels, example.pixels
-    is_crowd = labels.kinds == Kind.CROWD
+    is_crowd = labels.kinds == LabelKind.CROWD
     if is_crowd.any():
         hidden = np.zeros((*pixels.shape[:2], 1), bool)
         for crowds in (True, False):
@@ -48,7 +48,7 @@ def as_taught(example: Example) -> Example:
                 hidden[y0:y1, x0:x1] = crowds
         pixels = np.where(hidden, np.uint8(PADDING), pixels)
     classes = labels.classes[~is_crowd]
-    return Example(pixels, Labels(labels.boxes[~is_crowd], classes, np.full_like(classes, Kind.OBJECT)))
+    return Example(pixels, Labels(labels.boxes[~is_crowd], classes, np.full_like(classes, LabelKind.OBJECT)))
 
 
 class Pictures:

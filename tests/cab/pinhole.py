@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.ground import Ground, rail_centres_m
-from edge.cab.geometry.mounting import Mounting
+from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.rails import Rails
 from edge.config import CabConfig
 
@@ -44,4 +44,4 @@ class Pinhole:
 
     def corridor(self, far_m=150):
         rails, size = self.rails(far_m), (self.width, self.height)
-        return Corridor.along(rails, Ground.under(Mounting.showing(rails, *size), self.config, *size))
+        return Corridor.along(rails, Ground.under(CameraMounting.showing(rails, *size), self.config, *size))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.ground import Ground
-from edge.cab.geometry.mounting import Calibration, Mounting
+from edge.cab.geometry.mounting import Calibration, CameraMounting
 from edge.cab.rails import Rails
 from edge.cab.tracking.zones import Zone, place
 from edge.cab.views import Views
@@ -56,7 +56,7 @@ def test_the_mounting_is_learnt_through_curves_and_wrong_rails(camera):
         seen = Pinhole(**vars(camera) | {"curvature": camera.curvature * (second % 3 - 1)})
         if second % 7 == 6:
             seen = Pinhole(**vars(seen) | {"height_m": camera.height_m * 2})
-        assert calibration.accepts(Mounting.showing(seen.rails(), 1920, 1080), second) == (second % 7 != 6)
+        assert calibration.accepts(CameraMounting.showing(seen.rails(), 1920, 1080), second) == (second % 7 != 6)
     ground = Ground.under(calibration.learnt, camera.config, 1920, 1080)
     assert (ground.camera_height_m, ground.camera_offset_m) == pytest.approx(
         (camera.height_m, camera.offset_m), abs=0.01
@@ -64,7 +64,7 @@ def test_the_mounting_is_learnt_through_curves_and_wrong_rails(camera):
 
 
 def test_a_camera_that_was_moved_is_learnt_again():
-    old, new = (Mounting.showing(Pinhole(height_m=height_m).rails(), 1920, 1080) for height_m in (3, 1.5))
+    old, new = (CameraMounting.showing(Pinhole(height_m=height_m).rails(), 1920, 1080) for height_m in (3, 1.5))
     calibration = Calibration(old)
     accepted = [calibration.accepts(new, second) for second in range(8)]
     assert (accepted[0], accepted[-1], calibration.learnt) == (False, True, new)
@@ -73,7 +73,7 @@ def test_a_camera_that_was_moved_is_learnt_again():
 @pytest.mark.parametrize("right", [[200, 200], [200, 300], [50, 60]])
 def test_lines_that_do_not_converge_show_no_mounting(right):
     rails = Rails(np.array([1000.0, 600]), np.array([100.0, 100]), np.array(right, float))
-    assert Mounting.showing(rails, 1920, 1080) is None
+    assert CameraMounting.showing(rails, 1920, 1080) is None
 
 
 STRAIGHT, CURVED = Pinhole(), Pinhole(curvature=1 / 300)
@@ -127,7 +127,7 @@ def test_someone_whose_feet_are_below_the_picture_is_placed_by_the_head(height_m
 def test_someone_on_a_narrow_gauge_that_was_not_set_is_no_passer_by():
     mine = Pinhole(CabConfig(gauge_m=0.6), height_m=1.4)
     rails, found = mine.rails(), {"label": "person", "score": 0.9, "box": mine.box(0, 15)}
-    corridor = Corridor.along(rails, Ground.under(Mounting.showing(rails, 1920, 1080), CabConfig(), 1920, 1080))
+    corridor = Corridor.along(rails, Ground.under(CameraMounting.showing(rails, 1920, 1080), CabConfig(), 1920, 1080))
     assert place(found, corridor, CabConfig(), VIEWS.least_scale()).zone is Zone.MARGIN
 
 
@@ -143,7 +143,7 @@ def test_what_is_above_the_horizon_has_no_distance():
 
 @given(sides, sides, st.sampled_from([(640, 384), (320, 320)]))
 def test_crops_lie_in_any_frame(width, height, model_size):
-    corridor = Corridor.assumed(Ground.under(Mounting(), CabConfig(), width, height))
+    corridor = Corridor.assumed(Ground.under(CameraMounting(), CabConfig(), width, height))
     for crop in Views(CabConfig(), *model_size).crops(corridor):
         assert 0 <= crop.x0 < crop.x1 <= width and 0 <= crop.y0 < crop.y1 <= height
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from calibration.datasets import Dataset, Sample, built_in_dataset, open_dataset, video, voc, yolo
 from calibration.datasets.dataset import MAX_PICTURES
-from calibration.datasets.labels import Kind
+from calibration.datasets.labels import LabelKind
 from edge.core.errors import InputError
 from edge.sources.files import read_picture
 from tests.blobs import blob_scene
@@ -183,7 +183,7 @@ def test_coco_crowds_and_resized_pictures(tmp_path):
     content = sets.coco_content(tmp_path / "some/where", [0])
     content["annotations"][1]["iscrowd"] = 1
     (sample,) = open_dataset(write(tmp_path / "boxes.json", json.dumps(content)), NAMES).evaluation
-    assert sample.labels().kinds.tolist() == [Kind.OBJECT, Kind.CROWD]
+    assert sample.labels().kinds.tolist() == [LabelKind.OBJECT, LabelKind.CROWD]
     assert np.allclose(sample.labels().in_pixels(WIDTH // 2, HEIGHT // 2).boxes, blob_scene(0)[1] / 2)
     with pytest.raises(InputError, match="turned after labelling"):
         sample.labels().in_pixels(HEIGHT, WIDTH)
@@ -277,7 +277,7 @@ def test_any_label_text_gives_sound_boxes_or_a_message(scratch, lines):
 def test_voc_objects_come_back_as_written(scratch, objects):
     labels = voc.read_labels(write(scratch / "a.xml", sets.voc_text(objects, 0, 0)), ["a&b", "行人"]).in_pixels(7, 5)
     rows = zip(labels.classes, labels.kinds, labels.boxes.tolist(), strict=True)
-    assert [(["a&b", "行人"][label], kind == Kind.DIFFICULT, box) for label, kind, box in rows] == objects
+    assert [(["a&b", "行人"][label], kind == LabelKind.DIFFICULT, box) for label, kind, box in rows] == objects
 
 
 json_values = st.recursive(
@@ -315,7 +315,7 @@ def test_the_real_sets(shared_data):
     darknet_names = next((shared_data / "models/darknet").glob("*.names")).read_text().splitlines()
     from_json = open_dataset(shared_data / "coco/instances_val.json", darknet_names)
     assert {sample.name: sorted(sample.labels().classes) for sample in coco.evaluation} == {
-        sample.name: sorted(sample.labels().classes[sample.labels().kinds == Kind.OBJECT])
+        sample.name: sorted(sample.labels().classes[sample.labels().kinds == LabelKind.OBJECT])
         for sample in from_json.evaluation
     }
     assert open_dataset(shared_data / "fasteners", None).classes == ["track_bolt", "track_bolt_missing"]

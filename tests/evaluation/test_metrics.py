@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from calibration.agreement import likely_truth
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from calibration.metrics import Scores, Truth, match
 from calibration.recall import recall_losses
 from edge.model.detections import Detections
@@ -28,7 +28,7 @@ def test_map_is_that_of_pycocotools(seed, pycocotools_map):
     labels, found = [], []
     for _ in range(25):
         count = random.integers(0, 9)
-        kinds = np.where(random.random(count) < 0.15, Kind.CROWD, Kind.OBJECT)
+        kinds = np.where(random.random(count) < 0.15, LabelKind.CROWD, LabelKind.OBJECT)
         labels.append(np.column_stack([random_boxes(random, count), random.integers(0, 3, count), kinds]))
         near = np.repeat(labels[-1], 2, axis=0)
         strays = random.choice([0, 5, 500])
@@ -42,17 +42,17 @@ def test_map_is_that_of_pycocotools(seed, pycocotools_map):
 @pytest.mark.parametrize(
     ("second_label", "second_detection", "precision", "recall"),
     [
-        ([20, 0, 30, 10, 0, Kind.OBJECT], [20, 0, 30, 10, 0.3, 0], 100, 100),
-        ([20, 0, 30, 10, 0, Kind.OBJECT], [20, 0, 30, 10, 0.2, 0], 100, 50),
-        ([20, 0, 30, 10, 0, Kind.OBJECT], [*BOX, 0.8, 0], 50, 50),
-        ([20, 0, 30, 10, 1, Kind.OBJECT], [20, 0, 30, 10, 0.8, 0], 50, 50),
-        ([20, 0, 30, 10, 0, Kind.DIFFICULT], [20, 0, 30, 10, 0.8, 0], 100, 100),
-        ([20, 0, 90, 90, 0, Kind.DIFFICULT], [20, 0, 30, 10, 0.8, 0], 50, 100),
-        ([20, 0, 90, 90, 0, Kind.CROWD], [20, 0, 30, 10, 0.8, 0], 100, 100),
+        ([20, 0, 30, 10, 0, LabelKind.OBJECT], [20, 0, 30, 10, 0.3, 0], 100, 100),
+        ([20, 0, 30, 10, 0, LabelKind.OBJECT], [20, 0, 30, 10, 0.2, 0], 100, 50),
+        ([20, 0, 30, 10, 0, LabelKind.OBJECT], [*BOX, 0.8, 0], 50, 50),
+        ([20, 0, 30, 10, 1, LabelKind.OBJECT], [20, 0, 30, 10, 0.8, 0], 50, 50),
+        ([20, 0, 30, 10, 0, LabelKind.DIFFICULT], [20, 0, 30, 10, 0.8, 0], 100, 100),
+        ([20, 0, 90, 90, 0, LabelKind.DIFFICULT], [20, 0, 30, 10, 0.8, 0], 50, 100),
+        ([20, 0, 90, 90, 0, LabelKind.CROWD], [20, 0, 30, 10, 0.8, 0], 100, 100),
     ],
 )
 def test_precision_and_recall_at_the_threshold(second_label, second_detection, precision, recall):
-    scores = scored([[[*BOX, 0, Kind.OBJECT], second_label]], [[[*BOX, 0.9, 0], second_detection]])
+    scores = scored([[[*BOX, 0, LabelKind.OBJECT], second_label]], [[[*BOX, 0.9, 0], second_detection]])
     assert (scores.precision, scores.recall) == (precision, recall)
 
 
@@ -67,13 +67,13 @@ def test_in_a_crowd_recall_counts_every_detection_and_map_the_best_hundred(pycoc
 
 
 def test_finding_nothing_scores_zero():
-    scores = scored([[[*BOX, 0, Kind.OBJECT]]], [[]])
+    scores = scored([[[*BOX, 0, LabelKind.OBJECT]]], [[]])
     assert (scores.map, scores.precision, scores.recall) == (0, 0, 0)
 
 
 def losses(classes, float_finds, int8_finds):
     """Each picture has one object."""
-    labels = [[[*BOX, label, Kind.OBJECT]] for label in classes]
+    labels = [[[*BOX, label, LabelKind.OBJECT]] for label in classes]
     before, after = (
         scored(labels, [[[*BOX, 0.9 if finds(n) else 0.1, label]] for n, label in enumerate(classes)])
         for finds in (float_finds, int8_finds)

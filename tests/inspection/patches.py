@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.config.inspection import ObjectsConfig
+from edge.config.linescan import ObjectsConfig
 from edge.core.picture import BgrPicture
 from edge.linescan.inspection import ObjectSearch
 from edge.linescan.parts import Looker, Span

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.config.inspection import BoltsConfig
+from edge.config.linescan import BoltsConfig
 from edge.core.errors import InputError
 from edge.linescan.inspection import BoltCascade
 from edge.linescan.parts import Looker, Outcome, Span

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.config.inspection import ObjectsConfig
+from edge.config.linescan import ObjectsConfig
 from edge.core.picture import BgrPicture, Picture, Region
 from edge.linescan.inspection import ObjectSearch
 from edge.linescan.inspection.grid import spread

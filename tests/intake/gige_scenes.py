@@ -16,7 +16,7 @@ import numpy as np
 
 from edge.core.motion import Motion
 from edge.sources import read_frames
-from tests.intake.helpers import Watching, lost_ranges, scanner_for, wait_for
+from tests.intake.helpers import ScanSession, lost_ranges, scanner_for, wait_for
 
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "Aravis runs only where there is no network"
 
@@ -57,7 +57,7 @@ class Fake:
 
 
 def triggered(**scan):
-    return Watching(scanner_for(ADDRESS, block_lines=LINES, features=TRIGGERED, **scan))
+    return ScanSession(scanner_for(ADDRESS, block_lines=LINES, features=TRIGGERED, **scan))
 
 
 def summary(blocks):
@@ -65,87 +65,87 @@ def summary(blocks):
 
 
 def lost_and_wrapped_blocks_keep_later_positions(fake):
-    with triggered() as watch:
-        watch.idle(2)
+    with triggered() as session:
+        session.idle(2)
         fake.send(fake.packets(65533, 10))
-        watch.reach(LINES)
-        watch.idle(7)  # The first block after the pause never comes.
+        session.reach(LINES)
+        session.idle(7)  # The first block after the pause never comes.
         fake.send(fake.packets(65535, 30) + fake.packets(1, 40))
-        watch.reach(4 * LINES)
+        session.reach(4 * LINES)
         holed = fake.packets(2, 50)
         fake.send(holed[:2] + holed[3:] + fake.packets(3, 60)[1:] + fake.packets(5, 80))
-        watch.reach(8 * LINES)
+        session.reach(8 * LINES)
     values = [[10], None, [30], [40], None, None, None, [80]]
-    assert summary(watch.blocks) == [(LINES, value) for value in values]
-    assert not any(watch.problems) and not any(block.doubt for block in watch.blocks)
+    assert summary(session.blocks) == [(LINES, value) for value in values]
+    assert not any(session.problems) and not any(block.doubt for block in session.blocks)
 
 
 def a_stop_in_mid_block_shows_no_old_rows(fake):
-    with triggered() as watch:
-        watch.idle(2)
+    with triggered() as session:
+        session.idle(2)
         for block_id in range(1, 6):  # More than there are buffers, so each has held this defect.
             fake.send(fake.packets(block_id, 255))
-            watch.reach(block_id * LINES)
+            session.reach(block_id * LINES)
         slow = fake.packets(6, 20)
         fake.send(slow[:3])
-        watch.idle(5)
+        session.idle(5)
         fake.send(slow[3:] + fake.packets(7, 30, rows=11) + fake.packets(8, 40))
-        watch.reach(7 * LINES + 11)
-    assert summary(watch.blocks[5:]) == [(LINES, [20]), (11, [30]), (LINES, [40])]
+        session.reach(7 * LINES + 11)
+    assert summary(session.blocks[5:]) == [(LINES, [20]), (11, [30]), (LINES, [40])]
 
 
 def the_encoder_gives_the_direction_and_a_roll_back_is_skipped(fake):
     fake.camera.write_register(TEST_REGISTER, 1000)
     taken = []
-    with triggered(encoder_counter="TestRegister", motion=lambda: taken.append(1) or Motion()) as watch:
-        watch.idle(2)
+    with triggered(encoder_counter="TestRegister", motion=lambda: taken.append(1) or Motion()) as session:
+        session.idle(2)
         for block_id, count in enumerate([1032, 1064, 1032, 1064, 1096], 1):
             fake.camera.write_register(TEST_REGISTER, count)
             fake.send(fake.packets(block_id, block_id))
             wait_for(lambda sent=block_id: len(taken) == sent, "the block")
-        watch.reach(3 * LINES)
-    assert summary(watch.blocks) == [(LINES, [1]), (LINES, [2]), (LINES, [5])]
-    assert {block.direction for block in watch.blocks} == {"forward"}
+        session.reach(3 * LINES)
+    assert summary(session.blocks) == [(LINES, [1]), (LINES, [2]), (LINES, [5])]
+    assert {block.direction for block in session.blocks} == {"forward"}
 
 
 def a_dead_camera_is_a_problem_and_its_return_an_unknown_loss(fake):
-    with triggered() as watch:
-        watch.idle(2)
+    with triggered() as session:
+        session.idle(2)
         fake.send(fake.packets(1, 10))
-        watch.reach(LINES)
+        session.reach(LINES)
         fake.unplug()
-        wait_for(lambda: watch.scanner.problem, "the problem")
-        assert "no longer answers" in watch.scanner.problem
+        wait_for(lambda: session.scanner.problem, "the problem")
+        assert "no longer answers" in session.scanner.problem
         fake.__init__()
-        wait_for(lambda: not watch.scanner.problem, "the reconnection")
+        wait_for(lambda: not session.scanner.problem, "the reconnection")
         fake.send(fake.packets(1, 20))
-        watch.reach(3 * LINES)
-    assert summary(watch.blocks) == [(LINES, [10]), (LINES, None), (LINES, [20])]
-    assert "unknown" in watch.blocks[1].doubt
+        session.reach(3 * LINES)
+    assert summary(session.blocks) == [(LINES, [10]), (LINES, None), (LINES, [20])]
+    assert "unknown" in session.blocks[1].doubt
 
 
 def a_camera_that_restarts_while_idle_is_set_up_again(fake):
-    with triggered() as watch:
-        watch.idle(2)
+    with triggered() as session:
+        session.idle(2)
         fake.camera.set_control_channel_privilege(0)
-        wait_for(lambda: any(watch.problems), "the problem")
-        wait_for(lambda: not watch.scanner.problem, "the reconnection")
-    assert "restarted" in next(filter(None, watch.problems))
+        wait_for(lambda: any(session.problems), "the problem")
+        wait_for(lambda: not session.scanner.problem, "the reconnection")
+    assert "restarted" in next(filter(None, session.problems))
 
 
 def a_free_running_camera_gives_each_format(fake):
     for name, channels in [("Mono16", ()), ("RGB8", (3,)), ("BayerRG8", (3,))]:
         features = {"Width": WIDTH, "PixelFormat": name, "AcquisitionFrameRate": 50}
-        with Watching(scanner_for(ADDRESS, block_lines=LINES, features=features)) as watch:
-            wait_for(lambda: len(watch.blocks) - len(lost_ranges(watch.blocks)) > 1, name)
-        pixels = next(block.pixels for block in watch.blocks if block.pixels is not None)
+        with ScanSession(scanner_for(ADDRESS, block_lines=LINES, features=features)) as session:
+            wait_for(lambda: len(session.blocks) - len(lost_ranges(session.blocks)) > 1, name)
+        pixels = next(block.pixels for block in session.blocks if block.pixels is not None)
         assert pixels.shape == (WIDTH, LINES, *channels) and pixels.dtype == np.uint8 and pixels.std() > 10
 
 
 def a_setting_that_the_camera_lacks_is_named(fake):
-    with Watching(scanner_for(ADDRESS, trigger="Line1")) as watch:
-        wait_for(lambda: watch.problems, "the problem")
-    assert "cannot set TriggerSelector to LineStart" in watch.problems[0]
+    with ScanSession(scanner_for(ADDRESS, trigger="Line1")) as session:
+        wait_for(lambda: session.problems, "the problem")
+    assert "cannot set TriggerSelector to LineStart" in session.problems[0]
 
 
 def it_is_a_source_of_whole_frames_too(fake):

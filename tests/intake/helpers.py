@@ -51,7 +51,7 @@ def wait_for(condition, what, seconds=60):
         time.sleep(0.005)
 
 
-class Watching:
+class ScanSession:
     """Runs a live scanner on a thread."""
 
     def __init__(self, scanner):

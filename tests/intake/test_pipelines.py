@@ -4,7 +4,7 @@ import pytest
 
 from edge.core.errors import InputError
 from tests.intake.helpers import (
-    Watching,
+    ScanSession,
     blocks_of,
     lost_ranges,
     make_strip,
@@ -45,23 +45,23 @@ def test_a_live_pipeline_that_ends_is_an_unknown_loss_and_is_reopened(tmp_path):
     STRIP[:32, :, 0].tofile(tmp_path / "lines.raw")
     with (tmp_path / "lines.raw").open("rb") as lines:
         pipeline = f"fdsrc fd={lines.fileno()} ! rawvideoparse format=gray8 width=600 height=16"
-        with Watching(scanner_for(pipeline)) as watch:
-            watch.reach(48)
-            assert watch.scanner.problem
+        with ScanSession(scanner_for(pipeline)) as session:
+            session.reach(48)
+            assert session.scanner.problem
             lines.seek(0)
-            watch.reach(80)
-    assert lost_ranges(watch.blocks)[0] == (32, 48) and "unknown" in watch.blocks[2].doubt
-    assert np.array_equal(watch.blocks[3].pixels, watch.blocks[0].pixels)
+            session.reach(80)
+    assert lost_ranges(session.blocks)[0] == (32, 48) and "unknown" in session.blocks[2].doubt
+    assert np.array_equal(session.blocks[3].pixels, session.blocks[0].pixels)
 
 
 def test_silence_is_idleness_only_with_an_encoder(monkeypatch):
     monkeypatch.setattr("edge.linescan.intake.pipeline.START_LIMIT_S", 0.1)
-    with Watching(scanner_for("appsrc is-live=true", mm_per_line=1.0)) as watch:
-        watch.idle(3)
-    assert not any(watch.problems)
-    with Watching(scanner_for("appsrc is-live=true")) as watch:
-        wait_for(lambda: watch.problems, "the problem")
-    assert "no block for" in watch.problems[0]
+    with ScanSession(scanner_for("appsrc is-live=true", mm_per_line=1.0)) as session:
+        session.idle(3)
+    assert not any(session.problems)
+    with ScanSession(scanner_for("appsrc is-live=true")) as session:
+        wait_for(lambda: session.problems, "the problem")
+    assert "no block for" in session.problems[0]
 
 
 def test_sources_that_cannot_give_a_true_strip_are_refused(tmp_path):

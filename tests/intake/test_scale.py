@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.config.scan import ScanConfig
+from edge.config.linescan import ScanConfig
 from edge.core.errors import InputError
 from edge.core.motion import Motion
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Lines

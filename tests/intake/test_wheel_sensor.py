@@ -5,7 +5,7 @@ import time
 import google_crc32c
 import pytest
 
-from edge.config.scan import WheelSensorConfig
+from edge.config.linescan import WheelSensorConfig
 from edge.linescan.intake.axles import AxleMarker
 from edge.linescan.parts import Block
 from edge.links.serial.sentences import BadSentence

@@ -1,4 +1,4 @@
-"""The watch with scripted cameras, whose lines carry their own times, so that a busy machine changes nothing."""
+"""The mode with scripted cameras, whose lines carry their own times, so that a busy machine changes nothing."""
 
 from contextlib import ExitStack, closing
 from queue import Empty, Queue
@@ -10,7 +10,7 @@ from edge.config import Config
 from edge.core.motion import Motion
 from edge.linescan.mode import PortalMode
 from edge.linescan.parts import Block
-from edge.linescan.verdicts.held import Verdicts, acknowledge
+from edge.linescan.verdicts.held import HeldVerdicts, acknowledge
 from edge.model.model_set import ModelSet
 from tests.linescan.trains import TRAIN, strip
 from tests.rig import eventually
@@ -49,9 +49,9 @@ class Portal:
         common = {"mode": "linescan", "source": "gige://127.0.0.1", "model": model, "max_age_s": 60}
         cameras = [{"name": name, "backend": "openvino", **common} for name in self.cameras]
         config = Config.model_validate({"unit": "yard", "state_dir": folder, "camera": cameras, "portal": keys})
-        self.watch, detectors = PortalMode(config, self), stack.enter_context(closing(ModelSet(config.cameras)))
+        self.mode, detectors = PortalMode(config, self), stack.enter_context(closing(ModelSet(config.cameras)))
         detectors.open()
-        self.watch.start(detectors, stack)
+        self.mode.start(detectors, stack)
         self.until(lambda: self.state == "CLEAR")
 
     def raise_event(self, event, camera, wait=False):
@@ -62,13 +62,13 @@ class Portal:
 
     @property
     def state(self):
-        return self.watch.board.assess().state.name
+        return self.mode.board.assess().state.name
 
     def find(self, **fields):
         return [event for event in self.events if fields.items() <= event.items()]
 
     def until(self, condition):
-        return eventually(lambda: self.watch.step() or condition(), patience_s=60)
+        return eventually(lambda: self.mode.step() or condition(), patience_s=60)
 
     def scan(self, pixels, at_s, names=("left", "right")):
         for name in names:
@@ -102,7 +102,7 @@ def test_a_sound_train_clears_and_a_camera_that_misses_the_next_is_a_fault(open_
     assert (train["verdict"], train["incomplete"]) == ("incomplete", [1, 2, 3, 4])
     acknowledge(tmp_path, train["train_id"])
     portal.until(lambda: portal.find(phase="acknowledged"))
-    assert (portal.state, portal.watch.board.assess().blind) == ("FAULT", True)
+    assert (portal.state, portal.mode.board.assess().blind) == ("FAULT", True)
     assert portal.find(type="fault", reason="silent", camera="right")
 
     monkeypatch.setattr("edge.linescan.runner.GRACE_S", 600)
@@ -137,18 +137,18 @@ def test_a_free_running_camera_keeps_little_of_a_standing_train_and_nothing_of_a
     (wagon,) = portal.find(type="wagon", index=2)
     assert (wagon["reasons"], wagon["end"] - wagon["start"] < 40 * TRAIN.height) == (["stopped"], True)
     portal.scan(after[:, :64], 900)
-    portal.until(lambda: portal.watch.camera_health("left")["scan"]["memory_mb"] <= 1)
+    portal.until(lambda: portal.mode.camera_health("left")["scan"]["memory_mb"] <= 1)
 
 
 def test_a_restart_holds_also_a_train_that_waited_behind_the_backlog(open_portal, tmp_path):
     portal = open_portal()
     portal.scan(np.hstack([strip(), strip()]), 100)
     portal.wait_for_intake()
-    portal.watch.step()
-    held = Verdicts(tmp_path).held
+    portal.mode.step()
+    held = HeldVerdicts(tmp_path).held
     assert [train.verdict for train in held.values()] == ["incomplete"] * 2
     assert {portal.verdict(1)["train_id"], portal.verdict(2)["train_id"]} == set(held)
-    assert not Verdicts(tmp_path).held
+    assert not HeldVerdicts(tmp_path).held
 
 
 def test_lines_that_are_lost_between_trains_are_reported(open_portal, monkeypatch):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge.config import camera_from_options
-from edge.config.portal import PortalConfig
+from edge.config.linescan import PortalConfig
 from edge.core.errors import EdgeError
 from edge.core.motion import Motion
 from edge.linescan import camera as camera_module

@@ -8,15 +8,14 @@ from hypothesis import strategies as st
 
 from edge.config import GnssConfig
 from edge.core.errors import InputError
-from edge.core.motion import Motion, Position, steady_motion
-from edge.links.serial.gnss import GnssLink
+from edge.core.motion import Coordinates, Motion, steady_motion
+from edge.links.serial.gnss import GnssLink, RmcParser
 from edge.links.serial.line import LocomotiveParser
 from edge.links.serial.motion_input import MotionInput, combine
-from edge.links.serial.nmea import RmcParser
 from tests.rig import Locomotive, eventually, motion_line, nmea_line, rmc_line
 
 KNOT = 1852 / 3600
-MUNICH = Position(48.1173, 11.5166667)
+MUNICH = Coordinates(48.1173, 11.5166667)
 UNKNOWN = Motion()
 
 

@@ -23,21 +23,21 @@ from tests.rig import Locomotive, camera_config, crc32c, eventually, motion_line
 
 
 class Unit:
-    """A board whose clock stands still until the test moves it."""
+    """A unit whose clock stands still until the test moves it."""
 
     def __init__(self):
         self.now, self.events = 1.0, []
         feed = SimpleNamespace(last_received=None, ended=False)
         self.input = MotionInput(LocomotiveParser("loco"), 30)
-        self.board = CabStatus([(camera_config(), feed)], lambda *_: None, lambda: self.input.motion, lambda: self.now)
+        self.status = CabStatus([(camera_config(), feed)], lambda *_: None, lambda: self.input.motion, lambda: self.now)
 
     def show(self, state):
-        self.board.post("front", FrameReport(state, {}), self.now)
+        self.status.post("front", FrameReport(state, {}), self.now)
 
     def link(self, port, recording=False, **keys):
         config = SerialConfig(port=port, **keys)
         return SerialLink(
-            config, "loco", "cab", recording, self.board, self.input, lambda event: self.events.append(event.details)
+            config, "loco", "cab", recording, self.status, self.input, lambda event: self.events.append(event.details)
         )
 
 
@@ -125,7 +125,7 @@ def test_a_change_does_not_wait_for_the_heartbeat(unit, monkeypatch):
         unit.show(State.DANGER)
         locomotive.wait_for("DANGER")
         link.stopping.set()
-        unit.board.close()
+        unit.status.close()
     assert locomotive.state == "FAULT"
 
 

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import cv2
 import numpy as np
 
-from edge.config.split import SplitConfig
+from edge.config.linescan import SplitConfig
 from edge.linescan.parts import Block, Span, TrainEnd
 from edge.linescan.splitting import Splitter
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from edge.config.split import SplitConfig
+from edge.config.linescan import SplitConfig
 from edge.linescan.parts import Block, Span, TrainEnd, TrainStart
 from edge.linescan.splitting import Splitter, doubts
 from edge.linescan.splitting.reader import Reader

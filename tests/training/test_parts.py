@@ -9,7 +9,7 @@ import torch
 
 from calibration.datasets import Dataset, Sample
 from calibration.datasets.examples import Example
-from calibration.datasets.labels import Kind, Labels
+from calibration.datasets.labels import LabelKind, Labels
 from edge.model.detections import Detections
 from edge.model.nms import remove_repeats
 from export.networks.base import Target
@@ -44,7 +44,11 @@ def test_a_box_follows_its_object_through_every_variation(seed, size, turns):
 
 
 def test_neither_a_difficult_object_nor_a_crowd_is_taught_as_background():
-    rows = [[0, 0, 8, 8, 0, Kind.DIFFICULT], [10, 10, 30, 30, 0, Kind.CROWD], [20, 20, 32, 32, 1, Kind.OBJECT]]
+    rows = [
+        [0, 0, 8, 8, 0, LabelKind.DIFFICULT],
+        [10, 10, 30, 30, 0, LabelKind.CROWD],
+        [20, 20, 32, 32, 1, LabelKind.OBJECT],
+    ]
     taught = as_taught(Example(np.full((32, 32, 3), 255, np.uint8), Labels.from_rows(rows)))
     assert taught.objects[0].tolist() == [rows[0][:4], rows[2][:4]]
     assert (taught.pixels.diagonal()[0] == 255).tolist() == [True] * 10 + [False] * 10 + [True] * 12

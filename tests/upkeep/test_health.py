@@ -4,14 +4,14 @@ from types import SimpleNamespace
 from edge.config.upkeep import HealthConfig, MetricsConfig
 from edge.links import metrics
 from edge.service import health as vitals
-from edge.system import frame_stats as pace
+from edge.system import frame_stats
 from tests.rig import eventually
 
 
-def test_the_pace_is_that_of_the_last_seconds(monkeypatch):
+def test_the_frame_stats_are_those_of_the_last_seconds(monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(pace, "time", clock)
-    measured = pace.FrameStats()
+    monkeypatch.setattr(frame_stats, "time", clock)
+    measured = frame_stats.FrameStats()
     for index in range(400):
         clock.now = index / 20
         measured.note(clock.now - {0: 9, 390: 0.2}.get(index, 0.05))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from edge.config.upkeep import ClipsConfig
 from edge.core.errors import EdgeError, reason_of
-from edge.core.faults import Fault, RaiseEvent
+from edge.core.events import Fault, RaiseEvent
 from edge.core.picture import as_ratio
 from edge.system.quota import QuotaFolder
 from edge.system.worker import Worker

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from edge.cab.geometry.ground import UNKNOWN_SPEED_MPS, Ground, Values, rail_centres_m
-from edge.cab.geometry.mounting import Calibration, Mounting, fit_line
+from edge.cab.geometry.mounting import Calibration, CameraMounting, fit_line
 from edge.cab.rails import RailFollower, Rails
 from edge.config import CabConfig
 from edge.core.picture import Frame
@@ -92,7 +92,7 @@ class Corridor:
 
 
 class CorridorKeeper:
-    def __init__(self, config: CabConfig, remembered: Mounting | None) -> None:
+    def __init__(self, config: CabConfig, remembered: CameraMounting | None) -> None:
         self.calibration = Calibration(remembered)
         self._config = config
         self._follower = RailFollower()
@@ -102,7 +102,7 @@ class CorridorKeeper:
     def update(self, frame: Frame) -> Corridor:
         size = frame.picture.width, frame.picture.height
         rails = self._follower.update(frame.picture, frame.time)
-        shown = Mounting.showing(rails, *size) if rails else None
+        shown = CameraMounting.showing(rails, *size) if rails else None
         seen = None
         if rails and shown and self.calibration.accepts(shown, frame.time):
             # The frame's own horizon, because the vehicle pitches.

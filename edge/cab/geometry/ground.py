@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from edge.cab.geometry.mounting import Mounting
+from edge.cab.geometry.mounting import CameraMounting
 from edge.config import CabConfig
 
 # The gauge is measured between the rails' inner faces; a picture shows their centres. Light rail has narrower heads.
@@ -36,7 +36,7 @@ class Ground:
     heading: float
 
     @classmethod
-    def under(cls, mounting: Mounting, config: CabConfig, width: int, height: int) -> "Ground":
+    def under(cls, mounting: CameraMounting, config: CabConfig, width: int, height: int) -> "Ground":
         focal_px = width / 2 / math.tan(math.radians(config.field_of_view_deg) / 2)
         horizon = mounting.horizon * height
         pitch = math.atan((height / 2 - horizon) / focal_px)

@@ -21,7 +21,7 @@ HEIGHT_TOLERANCE = 0.25
 SIDEWAYS_TOLERANCE = 1.0
 
 
-class Mounting(BaseModel):
+class CameraMounting(BaseModel):
     """How straight, level track looks. It holds for any size of picture, and whatever the gauge and lens are set to."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -37,7 +37,7 @@ class Mounting(BaseModel):
     """How far the camera is to the right of the track's centre, in spans."""
 
     @classmethod
-    def showing(cls, rails: Rails, width: int, height: int) -> "Mounting | None":
+    def showing(cls, rails: Rails, width: int, height: int) -> "CameraMounting | None":
         """What one frame says, or None if no camera above a track could see this."""
         spans = rails.right - rails.left
         if len(spans) < 2 or spans.min() <= 0:
@@ -51,7 +51,7 @@ class Mounting(BaseModel):
             horizon=horizon, heading=heading / width, span=(span_at_top + widening * height) / width, offset=-lean
         )
 
-    def agrees_with(self, other: "Mounting") -> bool:
+    def agrees_with(self, other: "CameraMounting") -> bool:
         widening, other_widening = (each.span / (1 - each.horizon) for each in (self, other))
         centre, other_centre = (each.heading - each.offset * each.span for each in (self, other))
         return (
@@ -71,13 +71,13 @@ def fit_line(xs: np.ndarray, ys: np.ndarray) -> tuple[float, float]:
 class Calibration:
     """The running median of what the frames say."""
 
-    def __init__(self, remembered: Mounting | None) -> None:
+    def __init__(self, remembered: CameraMounting | None) -> None:
         self._samples = deque([remembered] * SETTLED if remembered else [], SAMPLES)
         self._sampled_at = -math.inf
-        self.best_guess = remembered or Mounting()
+        self.best_guess = remembered or CameraMounting()
         self.learnt = remembered
 
-    def accepts(self, shown: Mounting, time: float) -> bool:
+    def accepts(self, shown: CameraMounting, time: float) -> bool:
         """Learn from a frame, and say whether its rails can be the vehicle's own."""
         if time - self._sampled_at >= SAMPLE_EVERY_S:
             self._sampled_at = time

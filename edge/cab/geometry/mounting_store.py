@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from edge.cab.geometry.mounting import Mounting
+from edge.cab.geometry.mounting import CameraMounting
 from edge.system.files import write_atomically
 from edge.system.hardware import hardware_id
 from edge.system.worker import Worker
@@ -21,32 +21,32 @@ REWRITE_S = 60.0
 
 class _Stored(BaseModel):
     hardware: str
-    mounting: Mounting
+    mounting: CameraMounting
 
 
 class MountingStore(Worker):
     """A locomotive's power is usually just cut, so it does not wait for a stop to write."""
 
-    def __init__(self, state_dir: Path, learnt: Callable[[], dict[str, Mounting | None]]) -> None:
+    def __init__(self, state_dir: Path, learnt: Callable[[], dict[str, CameraMounting | None]]) -> None:
         super().__init__("mountings")
         self._state_dir = state_dir
         self._learnt = learnt
         self._hardware = hardware_id()
-        self._stored: dict[str, tuple[Mounting, float]] = {}
+        self._stored: dict[str, tuple[CameraMounting, float]] = {}
 
-    def recall(self, camera: str) -> Mounting | None:
+    def recall(self, camera: str) -> CameraMounting | None:
         path = self._path(camera)
         try:
             stored = _Stored.model_validate_json(path.read_bytes())
         except FileNotFoundError:
             return None
         except (OSError, ValidationError):
-            stored = _Stored(hardware=self._hardware, mounting=Mounting())
+            stored = _Stored(hardware=self._hardware, mounting=CameraMounting())
         if stored.hardware != self._hardware:
             log.warning("%s comes from another unit's disk, so the mounting is learnt again", path)
             return None
         # A value that is left out would be an assumption that passes for learnt.
-        if stored.mounting.model_fields_set == Mounting.model_fields.keys():
+        if stored.mounting.model_fields_set == CameraMounting.model_fields.keys():
             return stored.mounting
         log.warning("%s is damaged or of another format, so the mounting is learnt again", path)
         return None

@@ -1,4 +1,4 @@
-"""What the demo plays, and at what pace, so that the detector sees every frame."""
+"""What the demo plays, slowly enough for the detector to see every frame, and the annotated video of it."""
 
 import logging
 import statistics
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from edge.cab.lane import open_lane
-from edge.cab.video import frame_rate
-from edge.config import camera_from_options
+from edge.cab.video import AnnotatedVideo, frame_rate
+from edge.config import CabConfig, camera_from_options
 from edge.core.picture import BgrPicture, Frame
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
@@ -88,3 +88,16 @@ def _sustainable_fps(model: Path, frame: Frame) -> float:
     rate = 1 / statistics.median(later - earlier for earlier, later in pairwise(times))
     log.info("%s on %s inspects %.3g frames/s here", detector.model.id, detector.backend_name, rate)
     return HEADROOM * rate
+
+
+def write_video(path: Path, footage: Footage, records: dict[int, dict[str, Any]]) -> None:
+    """It runs at the footage's own speed. A frame that has no record shows the one before."""
+    first = min(records)
+    record = records[first]
+    with (
+        closing(read_frames(footage.source)) as frames,
+        closing(AnnotatedVideo(path, footage.own_fps, CabConfig(), footage.caption)) as video,
+    ):
+        for frame in islice(frames, first, max(records) + 1):
+            record = records.get(frame.index, record)
+            video.add(frame.picture, record)

@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edge.cli.demo.broker import Broker, Subscriber, find_mosquitto
-from edge.cli.demo.footage import Footage, located, own_footage, simulated_ride, simulated_train
+from edge.cli.demo.footage import Footage, located, own_footage, simulated_ride, simulated_train, write_video
 from edge.cli.demo.models import model_file_for
 from edge.cli.demo.pages import dispatch_pages
 from edge.cli.demo.pseudo_terminal import PseudoTerminal
-from edge.cli.demo.video import write_video
 from edge.config.camera import FRAME_TIMEOUT_S, LONGEST_WAIT_S, MAX_AGE_S
 from edge.core.errors import EdgeError
 from edge.core.events import describe

@@ -22,7 +22,7 @@ class ScanStatus(Body):
     disk_mb: Count
 
 
-class CameraStatus(Body):
+class CameraBody(Body):
     active: bool = True
     """It may face the way of travel."""
     state: StateWord
@@ -72,7 +72,7 @@ class OnlineStatus(Header):
     """That of the stream's newest event, sent or not."""
     outbox_depth: Count
     """How many events and pictures wait to be sent."""
-    cameras: dict[str, CameraStatus]
+    cameras: dict[str, CameraBody]
     health: Health = Field(default_factory=Health)
     held_trains: dict[str, Literal["fail", "incomplete"]] = Field(default_factory=dict)
     """The verdicts that wait for `edge ack`."""

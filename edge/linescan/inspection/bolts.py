@@ -6,20 +6,43 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.config.inspection import BoltsConfig
+from edge.config.linescan import BoltsConfig
 from edge.core.errors import InputError
 from edge.core.picture import Picture, Region
-from edge.linescan.inspection.bolt_views import bolt_view, group_views
 from edge.linescan.inspection.classes import COUPLERS, numbers_of, numbers_set_by, sound_classes
-from edge.linescan.inspection.merging import Thing, doubts_of, merge, sightings_in
+from edge.linescan.inspection.grid import spread, view_around
+from edge.linescan.inspection.merging import MergedObject, doubts_of, merge, sightings_in
 from edge.linescan.parts import Finding, Looker, Outcome, Span
 from edge.model.detections import Detections, areas, intersections
 
-# Where the configuration gives no counts: two axles at each end, and it takes two to make a group.
+# Without groups_per_wagon, a wagon has at least this many bolt groups: two axles at each end.
 MIN_GROUPS = 4
+# Without bolts_per_group, a group has at least this many bolts.
 MIN_BOLTS = 2
 # A bolt that the model calls both is sound only if that is more than twice as likely.
 DEFECT_WEIGHT = 2
+
+# The share by which neighbouring views of a wagon overlap. Training cuts its pictures in the same way.
+GROUP_OVERLAP = 0.25
+# The margin around a bolt group, as a share of the group's longer side.
+BOLT_MARGIN = 0.15
+
+
+def group_views(wagon: Region, width: int, height: int) -> list[Region]:
+    """The wagon at its full height, in as many pieces of the model's shape as its length needs."""
+    length = min(wagon.width, max(1, round(wagon.height * width / height)))
+    return [
+        Region(wagon.x0 + x, wagon.y0, wagon.x0 + x + length, wagon.y1)
+        for x in spread(wagon.width, length, GROUP_OVERLAP)
+    ]
+
+
+def bolt_view(group: Sequence[float], strip: Region, width: int, height: int) -> Region:
+    """The group with a margin, in the model's shape."""
+    across, down = group[2] - group[0], group[3] - group[1]
+    margins = 2 * BOLT_MARGIN * max(across, down)
+    scale = max((across + margins) / width, (down + margins) / height)
+    return view_around(group, width * scale, height * scale, strip)
 
 
 class BoltCascade:
@@ -57,7 +80,7 @@ class BoltCascade:
         ]
         return Outcome("bolts", tuple(self._findings(judged)), tuple(sorted(doubts)))
 
-    def _are_too_few(self, groups: Sequence[Thing], span: Span) -> bool:
+    def _are_too_few(self, groups: Sequence[MergedObject], span: Span) -> bool:
         if self._config.groups_per_wagon:
             return len(groups) < self._config.groups_per_wagon
         # A wagon's two ends are alike, so a group that was overlooked leaves one end with fewer.
@@ -66,7 +89,7 @@ class BoltCascade:
         rear = sum(group.centre > span.end - third for group in groups)
         return front != rear or front + rear < MIN_GROUPS
 
-    def _bolts_of(self, group: Thing, found: Detections) -> Detections:
+    def _bolts_of(self, group: MergedObject, found: Detections) -> Detections:
         """Each bolt once, without those of a neighbouring group."""
         centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
         found = found[((centres >= group.box[:2]) & (centres <= group.box[2:])).all(axis=1)]
@@ -80,7 +103,7 @@ class BoltCascade:
                 kept.append(index)
         return found[np.array(kept, int)]
 
-    def _findings(self, judged: Sequence[tuple[Thing, Detections]]) -> list[Finding]:
+    def _findings(self, judged: Sequence[tuple[MergedObject, Detections]]) -> list[Finding]:
         findings = []
         for group, bolts in judged:
             defects = bolts[~np.isin(bolts.classes, self._sound_kinds)].to_records(self._bolts.model.classes)

@@ -9,7 +9,7 @@ from edge.core.errors import InputError
 from edge.model.file import Metadata
 
 COUPLERS = ("coupler", "coupling")
-# All but its people, animals, bags and bottles; with Pascal VOC's spellings and the names that COCO left unused.
+# COCO's classes other than people, animals, bags and bottles, with Pascal VOC's spellings and COCO's unused names.
 _COCO_OTHERS = """bicycle car motorcycle airplane bus train truck boat trafficlight firehydrant stopsign parkingmeter
     bench umbrella tie frisbee skis snowboard sportsball kite baseballbat baseballglove skateboard surfboard
     tennisracket wineglass cup fork knife spoon bowl banana apple sandwich orange broccoli carrot hotdog pizza donut

@@ -9,7 +9,7 @@ from edge.core.picture import Region
 
 # What is too large for one layer's tiles is still a quarter of a tile tall in the next layer's.
 MAX_REDUCTION = 4
-# Of the strip's height: a person is 2 m at most, and a camera sees 3.3 m or more.
+# The tallest object, as a share of the strip's height: a person is 2 m at most, and a camera sees 3.3 m or more.
 TALLEST_OBJECT = 0.6
 
 

@@ -24,7 +24,7 @@ SIGHTING = np.dtype([("box", float, 4), ("score", float), ("kind", int), ("view"
 
 
 @dataclass(frozen=True, eq=False)
-class Thing:
+class MergedObject:
     box: np.ndarray
     score: float
     kind: int
@@ -62,7 +62,9 @@ def doubts_of(found: Detections, kinds: Sequence[int] = ()) -> list[str]:
     return ["model_invalid"] * found.invalid + ["too_many_objects"] * is_cut_short
 
 
-def merge(sightings: np.ndarray, bounds: Region, is_real: Callable[[Thing], bool] = lambda _: True) -> list[Thing]:
+def merge(
+    sightings: np.ndarray, bounds: Region, is_real: Callable[[MergedObject], bool] = lambda _: True
+) -> list[MergedObject]:
     """Nothing is cut by the edges of `bounds`, since there is no more to see."""
     things = list(filter(is_real, (_assemble(sightings[members], bounds) for members in _match(sightings))))
     boxes = _boxes_of(things)
@@ -72,7 +74,7 @@ def merge(sightings: np.ndarray, bounds: Region, is_real: Callable[[Thing], bool
     return without_repeats(sorted(things, key=_rank))
 
 
-def _rank(thing: Thing) -> tuple[bool, float]:
+def _rank(thing: MergedObject) -> tuple[bool, float]:
     """A reduced view's box is less exact, so its score counts for less."""
     return not thing.is_whole, -thing.score / max(view.width for view in thing.views) ** 0.25
 
@@ -97,7 +99,7 @@ def _match(sightings: np.ndarray) -> list[list[int]]:
     return [list(group.values()) for index, group in enumerate(groups) if index == min(group.values())]
 
 
-def _assemble(members: np.ndarray, bounds: Region) -> Thing:
+def _assemble(members: np.ndarray, bounds: Region) -> MergedObject:
     views = members["view"]
     # With these signs, more is further out on every side.
     reach, limits = members["box"] * OUTWARD, views * OUTWARD
@@ -113,10 +115,10 @@ def _assemble(members: np.ndarray, bounds: Region) -> Thing:
         is_whole = bool((~is_cut & (reach >= outline - slack)).any(axis=0).all())
     seen_in = frozenset(Region(*view) for view in views.astype(int).tolist())
     kind = np.bincount(members["kind"], members["score"] * np.where(is_piece, 0.25, 1)).argmax()
-    return Thing(box, float(members["score"].max()), int(kind), seen_in, is_whole)
+    return MergedObject(box, float(members["score"].max()), int(kind), seen_in, is_whole)
 
 
-def _is_crowd(thing: Thing, held: Iterable[Thing]) -> bool:
+def _is_crowd(thing: MergedObject, held: Iterable[MergedObject]) -> bool:
     """One box around neighbours that some view told apart."""
     members = [each for each in held if each.is_whole and each.score >= min(thing.score, CLEAR_SCORE)]
     return any(
@@ -127,7 +129,7 @@ def _is_crowd(thing: Thing, held: Iterable[Thing]) -> bool:
     )
 
 
-def without_repeats(things: Sequence[Thing], known: Sequence[Thing] = ()) -> list[Thing]:
+def without_repeats(things: Sequence[MergedObject], known: Sequence[MergedObject] = ()) -> list[MergedObject]:
     """Of two names for one object the earlier stays, and a part joins its whole."""
     start = min((thing.box[0] for thing in things), default=np.inf)
     earlier, kept = [each for each in known if each.box[2] <= start], [each for each in known if each.box[2] > start]
@@ -142,7 +144,7 @@ def without_repeats(things: Sequence[Thing], known: Sequence[Thing] = ()) -> lis
     return earlier + kept
 
 
-def _is_part(inner: Thing, outer: Thing) -> bool:
+def _is_part(inner: MergedObject, outer: MergedObject) -> bool:
     """A bag on a person is not, nor a child whom one view clearly saw in front of an adult."""
     boxes = _boxes_of([inner, outer])
     (inner_area, shared), (_, outer_area) = intersections(boxes, boxes)
@@ -153,5 +155,5 @@ def _is_part(inner: Thing, outer: Thing) -> bool:
     return not inner.is_whole or (inner.kind == outer.kind and not is_clear)
 
 
-def _boxes_of(things: Sequence[Thing]) -> np.ndarray:
+def _boxes_of(things: Sequence[MergedObject]) -> np.ndarray:
     return np.reshape([thing.box for thing in things], (-1, 4))

@@ -6,20 +6,28 @@ from itertools import tee
 
 import numpy as np
 
-from edge.config.inspection import ObjectsConfig
+from edge.config.linescan import ObjectsConfig
 from edge.core.picture import Picture, Region
 from edge.linescan.inspection.background import CELL, Background
 from edge.linescan.inspection.classes import finding_classes, is_general, numbers_of
 from edge.linescan.inspection.grid import Layer, reductions
-from edge.linescan.inspection.merging import SIGHTING, Thing, doubts_of, merge, of_kinds, sightings_in, without_repeats
+from edge.linescan.inspection.merging import (
+    SIGHTING,
+    MergedObject,
+    doubts_of,
+    merge,
+    of_kinds,
+    sightings_in,
+    without_repeats,
+)
 from edge.linescan.inspection.second_look import Case
-from edge.linescan.inspection.tile_jobs import TileJob, run_errands
+from edge.linescan.inspection.tile_jobs import TileJob, run_tile_jobs
 from edge.linescan.parts import Looker, Outcome, Span
 
 # In strip heights, about 40 m. A longer run of boxes is reported in parts, so that no verdict waits for its end.
 LONGEST_OBJECT = 8
 MAX_OPEN_BOXES = 300
-# For a model that was not trained on wagons. One that was is believed down to its threshold.
+# The score from which a general model is believed at once. One trained on wagons is believed from its threshold.
 GENERAL_SURE_SCORE = 0.5
 
 
@@ -42,8 +50,8 @@ class ObjectSearch:
         has_seen_track = line - self._start >= CELL
         self._background = Background() if self._config.skip_background and has_seen_track else None
         self._open = np.empty(0, SIGHTING)
-        self._findings: list[Thing] = []
-        self._couplers: list[Thing] = []
+        self._findings: list[MergedObject] = []
+        self._couplers: list[MergedObject] = []
         self._doubts: list[tuple[Region, str]] = []
 
     def advance(self, strip: Picture, to_line: int, final: bool) -> None:
@@ -51,7 +59,7 @@ class ObjectSearch:
             self.settled = to_line
             return
         self._layers = self._layers or self._lay_grid(strip.height)
-        run_errands(self._columns(strip, to_line, final), partial(self._look, strip))
+        run_tile_jobs(self._columns(strip, to_line, final), partial(self._look, strip))
         self.settled = to_line if final else int(self._open["box"][:, 0].min(initial=self._frontier))
 
     def take_couplers(self) -> list[float]:
@@ -139,5 +147,5 @@ class ObjectSearch:
             yield sightings_in(view, found, kinds)
 
 
-def _decide(case: Case, kinds: Sequence[int], known: list[Thing], looks: list[np.ndarray]) -> None:
+def _decide(case: Case, kinds: Sequence[int], known: list[MergedObject], looks: list[np.ndarray]) -> None:
     known[:] = without_repeats(case.decide([of_kinds(seen, kinds) for seen in looks]), known)

@@ -6,10 +6,10 @@ import numpy as np
 
 from edge.core.picture import Region
 from edge.linescan.inspection.grid import view_around
-from edge.linescan.inspection.merging import Thing, merge
+from edge.linescan.inspection.merging import MergedObject, merge
 from edge.model.detections import areas, intersections
 
-# Enlarged, a person gains in score, and a stain or a reflection that looked like one loses.
+# A second look enlarges by up to this. A person then gains in score, and a stain or a reflection loses.
 MAX_ZOOM = 2
 # Below this size a faint box is lettering as often as not, and enlarging does not tell which.
 MIN_FAINT_PX = 32
@@ -24,7 +24,7 @@ class Case:
         self._unsure = [thing for thing in self._things if thing.score < sure_score or not thing.is_whole]
         self.views = [self._view_of(thing, width, height) for thing in self._unsure]
 
-    def decide(self, seen_again: Sequence[np.ndarray]) -> list[Thing]:
+    def decide(self, seen_again: Sequence[np.ndarray]) -> list[MergedObject]:
         """A faint object stays if its view showed it again. A sure one always stays."""
         if not self.views:
             return self._things
@@ -34,14 +34,14 @@ class Case:
             sightings.append(again[shared > np.minimum(areas(again["box"]), areas(thing.box[None])) / 3])
         return merge(np.concatenate(sightings), self._bounds, self._is_real)
 
-    def _may_be_real(self, thing: Thing) -> bool:
+    def _may_be_real(self, thing: MergedObject) -> bool:
         is_tiny = thing.is_whole and max(thing.box[2:] - thing.box[:2]) < MIN_FAINT_PX
         return thing.score >= self._sure_score or not is_tiny
 
-    def _is_real(self, thing: Thing) -> bool:
+    def _is_real(self, thing: MergedObject) -> bool:
         return thing.score >= self._sure_score or (self._may_be_real(thing) and not thing.views.isdisjoint(self.views))
 
-    def _view_of(self, thing: Thing, width: int, height: int) -> Region:
+    def _view_of(self, thing: MergedObject, width: int, height: int) -> Region:
         share = max((thing.box[2:] - thing.box[:2]) / (width, height))
         # The rest of a piece may lie on either side of it.
         scale = max(1 / MAX_ZOOM, 2 * share) if thing.is_whole else max(1, 3 * share)

@@ -12,19 +12,19 @@ from edge.core.picture import Region
 class TileJob(NamedTuple):
     views: Sequence[Region]
     conclude: Callable[[list[np.ndarray]], Iterable["TileJob"] | None]
-    """Gets what each view showed, and may give errands that follow from it."""
+    """Gets what each view showed, and may give jobs that follow from it."""
 
 
-def run_errands(planned: Iterator[TileJob], look: Callable[[Iterable[Region]], Iterator[np.ndarray]]) -> None:
+def run_tile_jobs(planned: Iterator[TileJob], look: Callable[[Iterable[Region]], Iterator[np.ndarray]]) -> None:
     """The planned ones conclude in their order, and so do those that follow, which jump the queue."""
     following: deque[TileJob] = deque()
     begun: deque[TileJob] = deque()
     answers: list[np.ndarray] = []
 
     def views() -> Iterator[Region]:
-        while errand := following.popleft() if following else next(planned, None):
-            begun.append(errand)
-            yield from errand.views
+        while job := following.popleft() if following else next(planned, None):
+            begun.append(job)
+            yield from job.views
 
     def conclude_those_answered() -> None:
         while begun and len(answers) == len(begun[0].views):

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 SAMPLES = 64
-# Nearly all of the view is below this grey level behind a lens cap, or without a lamp.
-DARK, LIT_SHARE = 12, 0.02
+# Behind a lens cap, or without a lamp, nearly all pixels are at or below this grey level.
+DARK = 12
+# A camera is covered or unlit if less than this share of its pixels are above DARK.
+LIT_SHARE = 0.02
 # Longer than a dark gap between wagons, or than a lamp takes to come on.
 PATIENCE_S = 2.0
 # A triggered camera may wait for hours between two blocks.

@@ -12,7 +12,7 @@ import numpy as np
 from edge.core.motion import Direction
 
 if TYPE_CHECKING:
-    from edge.linescan.intake.pixel_format import Developer
+    from edge.linescan.intake.pixel_format import PixelConverter
 
 UNKNOWN_LOSS = "unknown_loss"
 
@@ -33,7 +33,7 @@ class Feed(ABC):
     rows_are_lines = True
     is_triggered = False
     """Only then may a live source be silent."""
-    developer: "Developer"
+    converter: "PixelConverter"
 
     @abstractmethod
     def read(self, stop: threading.Event) -> Generator[Lines | None, None, None]:

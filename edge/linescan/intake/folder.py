@@ -14,7 +14,7 @@ from edge.core.errors import InputError
 from edge.linescan.intake.feed import Feed, Lines
 from edge.linescan.intake.joins import Joins
 from edge.linescan.intake.numbering import in_order
-from edge.linescan.intake.pixel_format import Developer
+from edge.linescan.intake.pixel_format import PixelConverter
 from edge.sources.files import read_pixels
 
 log = logging.getLogger(__name__)
@@ -26,11 +26,11 @@ class BlockFolder(Feed):
     def __init__(self, paths: list[Path], camera: CameraConfig) -> None:
         folder = paths[0].parent
         self._paths = in_order(paths)
-        self.developer = Developer(camera)
+        self.converter = PixelConverter(camera)
         joins, sizes = Joins(), Counter[tuple[int, ...]]()
         for pair in self._sample():
             for pixels in pair:
-                self.developer.learn_depth(pixels)
+                self.converter.learn_depth(pixels)
                 sizes[pixels.shape[:2]] += 1
             joins.add(*pair)
         if not sizes:
@@ -60,7 +60,7 @@ class BlockFolder(Feed):
                 yield Lines(self._usual_count, None)
                 continue
             try:
-                lines = self.developer.develop(pixels, self.rows_are_lines)
+                lines = self.converter.convert(pixels, self.rows_are_lines)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
             yield lines

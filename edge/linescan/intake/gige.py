@@ -9,7 +9,7 @@ from edge.config import CameraConfig
 from edge.core.motion import Direction
 from edge.linescan.intake.block_ids import BlockIds
 from edge.linescan.intake.feed import Feed, Lines
-from edge.linescan.intake.pixel_format import Developer
+from edge.linescan.intake.pixel_format import PixelConverter
 from edge.sources.aravis import SILENCE_LIMIT_S, GigeCamera
 from edge.sources.source import Source
 
@@ -22,7 +22,7 @@ _MAX_COUNTS_A_BLOCK = 2**23
 class GigeFeed(Feed):
     def __init__(self, source: Source, camera: CameraConfig) -> None:
         self._source, self._scan = source, camera.scan
-        self.developer = Developer(camera)
+        self.converter = PixelConverter(camera)
         self.rows_are_lines = camera.scan.lines != "columns"
 
     def read(self, stop: threading.Event) -> Generator[Lines | None, None, None]:
@@ -41,7 +41,7 @@ class GigeFeed(Feed):
                 if lost := ids.lost_at(block_id):
                     yield replace(lost, direction=direction)
                 if pixels is not None:
-                    yield replace(self.developer.develop(pixels, self.rows_are_lines), direction=direction)
+                    yield replace(self.converter.convert(pixels, self.rows_are_lines), direction=direction)
 
     def _open(self) -> GigeCamera:
         scan = self._scan

@@ -11,13 +11,16 @@ from edge.linescan.parts import Block
 from edge.linescan.splitting.columns import Columns, Reducer
 from edge.linescan.splitting.reader import LOST, Reader, Reading
 
-# In strip heights, about 400 m.
+# The search ends after this many strip heights, about 400 m of train.
 MAX_LOOKED_AT = 80
 # A clear coupler weighs about 4 the right way up, and a tenth of that upside down.
 DECISIVE_WEIGHT = 8
 # Below this ratio of weights the couplers do not tell, as from above.
 TELLING_RATIO = 2
-DAYLIGHT, SKY_OVER_GROUND = 100, 1.4
+# A third of the strip with a higher mean grey level than this is taken to be in daylight.
+DAYLIGHT = 100
+# The sky is at least this many times as bright as the ground.
+SKY_OVER_GROUND = 1.4
 
 
 def is_upside_down(runs: Iterable[Lines | None]) -> bool:

@@ -15,7 +15,7 @@ from edge.config import CameraConfig
 from edge.core.errors import EdgeError, InputError
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Feed, Lines
 from edge.linescan.intake.joins import Joins
-from edge.linescan.intake.pixel_format import Developer
+from edge.linescan.intake.pixel_format import PixelConverter
 from edge.sources import pipelines
 from edge.sources.audit import VideoAudit
 from edge.sources.buffers import bytes_of
@@ -37,7 +37,7 @@ class PipelineFeed(Feed):
         for element, advice in _HIDE_LOSSES.items():
             if source.kind is Kind.PIPELINE and re.search(rf"(^|!)\s*{element}\b", source.text):
                 raise InputError(f"{source.name}: {element} hides lost blocks; {advice}")
-        self._source, self.developer = source, Developer(camera)
+        self._source, self.converter = source, PixelConverter(camera)
         self.is_triggered = bool(camera.scan.mm_per_line or camera.scan.trigger)
         self._audit = VideoAudit(Path(source.text)) if source.kind is Kind.VIDEO else None
         self.rows_are_lines = camera.scan.lines != "columns"
@@ -66,7 +66,7 @@ class PipelineFeed(Feed):
                 if sample is None:
                     yield None
                     continue
-                buffer, lines = sample.get_buffer(), self.developer.develop(_pixels(sample), self.rows_are_lines)
+                buffer, lines = sample.get_buffer(), self.converter.convert(_pixels(sample), self.rows_are_lines)
                 seconds = None if buffer.duration == Gst.CLOCK_TIME_NONE else buffer.duration / Gst.SECOND
                 missing = gaps.before(buffer)
                 if missing is None:

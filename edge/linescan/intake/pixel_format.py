@@ -8,7 +8,7 @@ from edge.linescan.intake.feed import Lines
 from edge.sources.files import demosaic, depth_of, to_eight_bits, without_alpha
 
 
-class Developer:
+class PixelConverter:
     """Keeps to one bit depth: guessed afresh for each block, it would make the dark ones bright."""
 
     def __init__(self, camera: CameraConfig) -> None:
@@ -20,7 +20,7 @@ class Developer:
         if pixels.dtype == np.uint16:
             self._depth = max(self._depth, depth_of(pixels, self._declared_depth))
 
-    def develop(self, pixels: np.ndarray, rows_are_lines: bool) -> Lines:
+    def convert(self, pixels: np.ndarray, rows_are_lines: bool) -> Lines:
         pixels, earlier_depth = without_alpha(pixels), self._depth
         self.learn_depth(pixels)
         if pixels.dtype == np.uint16:

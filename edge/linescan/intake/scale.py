@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from edge.config.scan import MAX_STRETCH, ScanConfig
+from edge.config.linescan import MAX_STRETCH, ScanConfig
 from edge.core.motion import Direction, Motion
 from edge.linescan.intake.feed import UNKNOWN_LOSS, Lines
 from edge.linescan.intake.pixel_format import lies_on_end
@@ -15,9 +15,14 @@ from edge.linescan.intake.pixel_format import lies_on_end
 MAX_TRUSTED_STRETCH = 3.0
 # An encoder's step, where the scale is not given.
 _USUAL_MM_PER_LINE = 1.0
-_COMPARED_LINES, _COMPARED_BANDS = 8, 32
-# Of the line's brightness. The black level keeps a dark scene's noise from counting.
-_MOVEMENT, _BLACK_LEVEL = 0.08, 20
+# To tell whether a train moves, this many lines of a block are compared.
+_COMPARED_LINES = 8
+# Each compared line is averaged into this many bands.
+_COMPARED_BANDS = 32
+# A train moves if the bands differ between lines by more than this share of their brightness.
+_MOVEMENT = 0.08
+# Grey levels added before comparing, so that the noise of a dark scene does not count as movement.
+_BLACK_LEVEL = 20
 
 
 class Scaler:

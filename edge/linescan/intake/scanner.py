@@ -31,8 +31,10 @@ log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
 MAX_LOST_IN_A_ROW = 8
-# A free-running camera's block is overdue after so many times the longest of its last intervals.
-PATIENCE, REMEMBERED_INTERVALS = 1.5, 16
+# A free-running camera's block is overdue after this many times the longest recent interval between blocks.
+OVERDUE_FACTOR = 1.5
+# How many intervals between blocks count as recent.
+REMEMBERED_INTERVALS = 16
 # For a recording that does not say how fast it was taken.
 USUAL_LINE_RATE_HZ = 2000.0
 
@@ -72,7 +74,7 @@ class Scanner:
     def blocks(self, stop: threading.Event, paced: bool = False) -> Iterator[Block | None]:
         """None while nothing new passes. `paced` plays a recording in real time."""
         start = 0
-        for taken in self._play(stop, paced) if self.is_recording else self._watch(stop):
+        for taken in self._play(stop, paced) if self.is_recording else self._read_live(stop):
             runs = list(self._scaler.correct(taken, self._motion(), self.in_train)) if taken else []
             if not runs:
                 yield None
@@ -85,7 +87,7 @@ class Scanner:
     def source_box(self, box: Box) -> Box:
         """A box of the upright strip, in the strip as the source holds it."""
         x0, y0, x1, y1 = box
-        if self._feed.developer.flips and self._line_px:
+        if self._feed.converter.flips and self._line_px:
             y0, y1 = self._line_px - y1, self._line_px - y0
         return (y0, x0, y1, x1) if self._feed.rows_are_lines else (x0, y0, x1, y1)
 
@@ -117,7 +119,7 @@ class Scanner:
             return lines.count / rate_hz
         return 1 / self._camera.fps if self._camera.fps else lines.seconds or lines.count / USUAL_LINE_RATE_HZ
 
-    def _watch(self, stop: threading.Event) -> Iterator[Lines | None]:
+    def _read_live(self, stop: threading.Event) -> Iterator[Lines | None]:
         blindness = LineBlindness(self._camera.scan.dark_background)
         while not stop.is_set():
             block_lines = lost_in_a_row = 0
@@ -156,7 +158,7 @@ class Scanner:
             yield lines
             if lines and not self._feed.is_triggered:
                 longest_s = max(later - earlier for earlier, later in pairwise(arrivals))
-                self._due = time.monotonic() + max(self._camera.frame_timeout_s, PATIENCE * longest_s)
+                self._due = time.monotonic() + max(self._camera.frame_timeout_s, OVERDUE_FACTOR * longest_s)
 
     def _report(self, problem: str | None) -> None:
         previous, self.problem = self.problem, problem
@@ -174,8 +176,8 @@ def open_scanner(
     feed = _open_feed(source, camera)
     if camera.scan.top == "auto" and source.is_recording and feed.rows_are_lines:
         with closing(feed.read(threading.Event())) as runs:
-            feed.developer.flips = is_upside_down(runs)
-        top, other = ("last", "first") if feed.developer.flips else ("first", "last")
+            feed.converter.flips = is_upside_down(runs)
+        top, other = ("last", "first") if feed.converter.flips else ("first", "last")
         log.info('%s: the %s pixel of a row is taken to be up; if it is not, set top to "%s"', source.name, top, other)
     return Scanner(source, feed, camera, motion, axles)
 

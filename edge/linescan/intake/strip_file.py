@@ -16,7 +16,7 @@ import numpy as np
 from edge.config import CameraConfig
 from edge.core.errors import InputError
 from edge.linescan.intake.feed import Feed, Lines
-from edge.linescan.intake.pixel_format import Developer
+from edge.linescan.intake.pixel_format import PixelConverter
 from edge.sources.files import DECODING, PictureTooLarge, read_pixels, without_alpha
 
 # Even, which keeps a Bayer pattern in step.
@@ -41,9 +41,9 @@ class StripFile(Feed):
         self._pixels = _read(path)
         height, width = self._pixels.shape[:2]
         self.rows_are_lines = height > width if camera.scan.lines == "auto" else camera.scan.lines == "rows"
-        self.developer = Developer(camera)
+        self.converter = PixelConverter(camera)
         try:
-            self.developer.learn_depth(without_alpha(self._pixels))
+            self.converter.learn_depth(without_alpha(self._pixels))
             self._lines_from(0)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
@@ -55,7 +55,7 @@ class StripFile(Feed):
     def _lines_from(self, start: int) -> Lines:
         cut = slice(start, start + BLOCK_LINES)
         pixels = self._pixels[cut] if self.rows_are_lines else self._pixels[:, cut]
-        return self.developer.develop(pixels, self.rows_are_lines)
+        return self.converter.convert(pixels, self.rows_are_lines)
 
 
 def _read(path: Path) -> np.ndarray:

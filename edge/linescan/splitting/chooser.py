@@ -4,18 +4,31 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from edge.config.split import SplitConfig
+from edge.config.linescan import SplitConfig
 
 # Scores are natural logarithms of odds. An explanation this far behind the best is given up.
 BEAM = 4.0
 MAX_EXPLANATIONS = 24
 # The price of a wagon that is e times too long or too short.
 LENGTH_PRICE = 18.0
-# Lengths within this factor of a limit are rare, and cost this share of that.
-RARE_WITHIN, RARITY = 1.35, 0.25
-CUT_BONUS, STRICTNESS = 0.7, 0.33
-TWIN_BONUS, TWIN_WITHIN = 1.5, 0.03
-AXLE_BONUS, AXLE_PRICE, AXLES_WITHIN_M = 8.0, 2.0, 0.8
+# A wagon length within this factor of min_wagon_m or max_wagon_m is rare.
+RARE_WITHIN = 1.35
+# A rare length costs this share of LENGTH_PRICE.
+RARITY = 0.25
+# Every cut earns this, so that a faint coupler is taken where none is clearer.
+CUT_BONUS = 0.7
+# Every cut costs this share of the score of the train's clearest coupler.
+STRICTNESS = 0.33
+# The most that a cut earns for making a wagon as long as the one before.
+TWIN_BONUS = 1.5
+# Two wagons are equally long if their lengths differ by less than this share.
+TWIN_WITHIN = 0.03
+# A wagon earns this if its axles lie symmetrically in two groups.
+AXLE_BONUS = 8.0
+# A wagon costs this if a wheel sensor is in use and its axles do not lie symmetrically in two groups.
+AXLE_PRICE = 2.0
+# Axles lie symmetrically if the middle of each pair is within this of the wagon's middle.
+AXLES_WITHIN_M = 0.8
 # Axles nearer than this share a bogie.
 BOGIE_M = 3.3
 # The end of a recording may cut a wagon anywhere, but a coupler nearer to it than this is the train's own end.
@@ -102,7 +115,7 @@ class Chooser:
         shortest /= 1 + (place.halts > before.halts)
         score = explanation.score + place.score - self._excess(metres) - _price(shortest / metres)
         if not is_end and abs(lines - explanation.last_wagon) < TWIN_WITHIN * lines:
-            # Being where the last wagon's length puts it helps a faint coupler. A clear one must not pay for halves.
+            # The equal-length bonus helps a faint coupler. A confident one gets none, or halved wagons would earn it.
             score += min(TWIN_BONUS, max(0, 2 * TWIN_BONUS - place.score))
         if not is_fragment:
             score -= RARITY * _price(RARE_WITHIN * shortest / metres)

@@ -1,4 +1,4 @@
-"""Reduces a strip to small grey columns, which are the same however its lines are grouped into blocks."""
+"""Reduces a strip to small grey columns, the same however its lines are grouped into blocks, and compares them."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,9 @@ from edge.linescan.splitting.features import COLUMN_M, ROWS
 SAMPLES = 4
 # A longer loss is no more telling, and must not fill the memory.
 MAX_LOST_COLUMNS = 2000
+
+# The grey level from which the sensor is saturated.
+BURNT_OUT = 248
 
 
 @dataclass(frozen=True)
@@ -72,3 +75,20 @@ def _shorten(pixels: np.ndarray) -> np.ndarray:
     picked = pixels[rows]
     grey = cv2.cvtColor(picked, cv2.COLOR_BGR2GRAY) if picked.ndim == 3 else picked
     return grey.reshape(ROWS, SAMPLES, -1).mean(axis=1, dtype=np.float32)
+
+
+def unlike_rows(columns: np.ndarray, reference: np.ndarray, share: float = 0.2, greys: float = 4) -> np.ndarray:
+    """How many cells of each column are further from the reference than this share of it, plus some grey levels."""
+    # A burnt-out sky says nothing about the light, and may be any amount brighter than it looks.
+    is_exact = reference[:, None] < BURNT_OUT
+    measured = is_exact & ~(columns >= BURNT_OUT)
+    gains = ((columns * measured).sum(axis=0) + 1) / (reference @ measured + 1)
+    expected = np.minimum(reference[:, None] * gains, 255)
+    excess = np.where(is_exact, np.abs(columns - expected), expected - columns)
+    return (excess > share * expected + greys).sum(axis=0)
+
+
+def steady(columns: np.ndarray) -> np.ndarray | None:
+    """The one column that these repeat, if they do. The background of stitched video does not."""
+    typical = np.median(columns, axis=1)
+    return typical if unlike_rows(columns, typical, share=0.1, greys=3).mean() < 0.08 * ROWS else None

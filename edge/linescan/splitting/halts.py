@@ -2,19 +2,28 @@
 
 import numpy as np
 
-from edge.linescan.splitting.columns import NO_COLUMNS, Columns
+from edge.linescan.splitting.columns import NO_COLUMNS, Columns, unlike_rows
 from edge.linescan.splitting.features import ROWS
-from edge.linescan.splitting.likeness import unlike_rows
 from edge.linescan.splitting.marks import Marks
 from edge.linescan.splitting.rollback import Retrace
 
 BATCH = 24
 """Columns are fed this many at a time."""
-# These count the network's columns. No vehicle has a plain stretch as long as a rest.
-HALT, STOP, REST, UNKNOWN_REST = 30, 60, 200, 350
+# A still picture of this many network columns may be a halt, after which the train may roll back.
+HALT = 30
+# A still picture of this many network columns is a stop, and is skipped.
+STOP = 60
+# This many network columns of the known background are an empty track. No vehicle has so long a plain stretch.
+REST = 200
+# This many network columns of an unknown still picture are an empty track or a standing train.
+UNKNOWN_REST = 350
+# How many network columns are remembered, to recognise a roll-back.
 MEMORY = 600
+# A roll-back is followed for at most this many network columns.
 MAX_RETRACE = 4 * MEMORY
+# A cell is still while its brightness changes by less than this share, apart from noise.
 STILL_WITHIN = 0.04
+# At most this many grey levels between neighbouring columns are put down to noise.
 MAX_NOISE = 4.0
 
 

@@ -9,8 +9,10 @@ from edge.linescan.splitting.features import COLUMN_M
 CUT_ERROR_M = 0.4
 # The tip of a coupler is hard to see, so a train is taken to reach this much further at either end.
 TIP_M = 0.12
-# A loss this near to a train's end may hide more of it, up to a wagon's length.
-NEAR_END_M, LONGEST_WAGON_M = 1.5, 30.0
+# A loss this near to a train's end may hide more of the train.
+NEAR_END_M = 1.5
+# The most of a train that a loss at its end is taken to hide.
+LONGEST_WAGON_M = 30.0
 # Both bogies show on either side of a shorter loss, so a coupler in it is still found.
 HIDING_M = 2.0
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.config.split import SplitConfig
+from edge.config.linescan import SplitConfig
 from edge.linescan.parts import Cut, Span, TrainEnd, TrainStart
 from edge.linescan.splitting import doubts
 from edge.linescan.splitting.chooser import Chooser, Place
@@ -13,24 +13,33 @@ from edge.linescan.splitting.features import COLUMN_M
 from edge.linescan.splitting.marks import TIP_M, Marks
 from edge.linescan.splitting.reader import Reading
 
-# Less than this is a bird or a passer-by. What the network does not recognise has to go on for longer.
-RECOGNISED_M, UNRECOGNISED_M = 5.0, 30.0
-# The vacant track that ends a train. If it is not just like the known background, it may be two unknown wagons.
-EMPTY_M, VACANT_M = 6.0, 60.0
+# A train is announced after this much of what the network takes for vehicles. Less is a bird or a passer-by.
+RECOGNISED_M = 5.0
+# A train is also announced after this much of something that the network does not recognise.
+UNRECOGNISED_M = 30.0
+# This much of the known background ends a train.
+EMPTY_M = 6.0
+# This much track that shows no vehicle but is unlike the known background ends a train. Less may be two odd wagons.
+VACANT_M = 60.0
 # An empty flat wagon hides this share of the background in places, and half of that less in others.
 LOW_WAGON_HIDES = 1 / 8
 # The least probability of a coupler that is considered.
 FAINT = 0.02
-# A coupler below the first of these odds is unclear, and so is one above the second that was passed over.
-UNCLEAR_ODDS = math.log(0.15), math.log(4)
-# The network's metres cannot vouch for wagons whose lines differ by these factors. Then no coupler within the longer
-# may be above the first of the odds above; and the one between them must be above the second.
-UNLIKE, VERY_UNLIKE = 1.6, 2.0
+# A cut at a coupler with lower log odds than this is unclear.
+WEAK_COUPLER = math.log(0.15)
+# A wagon is unclear if a coupler within it with higher log odds than this was passed over.
+STRONG_COUPLER = math.log(4)
+# A wagon with this many times its neighbour's lines is unclear if it holds a coupler above WEAK_COUPLER.
+UNLIKE = 1.6
+# Neighbours whose lines differ by this factor are unclear unless the coupler between them reaches STRONG_COUPLER.
+VERY_UNLIKE = 2.0
 # The network's metres may be out by this factor.
 SCALE_ERROR = 1.35
 # Columns that show less than this share of the usual distance come from a train that is all but standing.
-CRAWL, CRAWL_COLUMNS = 0.25, 20
-# Of an articulated wagon, the only kind whose axles do not lie in two groups.
+CRAWL = 0.25
+# A wagon counts as stopped after this many crawling columns in a row.
+CRAWL_COLUMNS = 20
+# The most axles of an articulated wagon, the only kind whose axles do not lie in two groups.
 MOST_AXLES = 6
 
 
@@ -199,11 +208,10 @@ class Passage:
     def _is_unclear(self, wagon: _Wagon, start: Place, end: Place) -> bool:
         if sum(axle < end.along for axle in self._chooser.axles) > MOST_AXLES:
             return True
-        faint, clear = UNCLEAR_ODDS
         shorter, longer = sorted([wagon, self._last_wagon or wagon])
         return (
-            min(start.score, end.score) < faint
-            or wagon.passed_over > clear
-            or (longer.lines > UNLIKE * shorter.lines and longer.passed_over > faint)
-            or (longer.lines > VERY_UNLIKE * shorter.lines and start.score < clear)
+            min(start.score, end.score) < WEAK_COUPLER
+            or wagon.passed_over > STRONG_COUPLER
+            or (longer.lines > UNLIKE * shorter.lines and longer.passed_over > WEAK_COUPLER)
+            or (longer.lines > VERY_UNLIKE * shorter.lines and start.score < STRONG_COUPLER)
         )

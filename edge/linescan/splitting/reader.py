@@ -7,9 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.linescan.splitting.columns import NO_COLUMNS, Columns
+from edge.linescan.splitting.columns import NO_COLUMNS, Columns, steady, unlike_rows
 from edge.linescan.splitting.features import COLUMN_M, ROWS, WINDOW, planes
-from edge.linescan.splitting.likeness import steady, unlike_rows
 
 NETWORK = Path(__file__).with_name("network.onnx")
 # A window's columns are those already read, those to read now, and those ahead.

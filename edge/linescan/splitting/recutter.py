@@ -8,9 +8,11 @@ from statistics import median
 from edge.linescan.parts import Cut, Span, TrainEnd
 from edge.linescan.splitting import doubts
 
-# Shares of a wagon's length. A detection this near to a cut is that coupler, and none lies nearer to another.
-SAME_COUPLER, SHORTEST_WAGON = 0.1, 0.3
-# Two spans that no detection divides are one wagon, if together they are no longer than this.
+# A detected coupler within this share of a wagon's length of a cut is that cut's coupler.
+SAME_COUPLER = 0.1
+# A detected coupler adds no cut that would leave less than this share of the usual wagon's length.
+SHORTEST_WAGON = 0.3
+# Two spans that no detection divides are one wagon, up to this many times the longest recent wagon's length.
 LONGEST_WAGON = 1.3
 REMEMBERED_WAGONS = 20
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from edge.config.split import SplitConfig
+from edge.config.linescan import SplitConfig
 from edge.linescan.parts import Block, Cut, Span, TrainEnd, TrainStart
 from edge.linescan.splitting import doubts
 from edge.linescan.splitting.columns import NO_COLUMNS, Reducer

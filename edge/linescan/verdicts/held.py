@@ -15,7 +15,12 @@ from edge.linescan.verdicts.results import TrainSummary
 from edge.system.files import write_atomically
 
 FORMAT_VERSION = 1
-OPEN, HELD, ACKNOWLEDGED = ".open", ".held", ".acknowledged"
+# The suffix of a train that has no verdict yet.
+OPEN = ".open"
+# The suffix of a train that failed or was incomplete.
+HELD = ".held"
+# The suffix that `edge ack` gives a file, for the service to remove it.
+ACKNOWLEDGED = ".acknowledged"
 
 
 def _folder(state_dir: Path) -> Path:
@@ -60,7 +65,7 @@ def acknowledge(state_dir: Path, train_id: str) -> None:
     path.rename(path.with_suffix(ACKNOWLEDGED))
 
 
-class Verdicts:
+class HeldVerdicts:
     """One thread changes it; `held` is replaced whole, so that any thread may read it."""
 
     def __init__(self, state_dir: Path) -> None:

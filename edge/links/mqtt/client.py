@@ -189,7 +189,7 @@ def try_broker(config: MqttConfig, unit: str) -> None:
     try:
         with closing(Connection(config, unit)) as connection:
             connection.open()
-            connection.send(Probe(0, "", 0, "", b"{}"))
+            connection.send(CheckMessage(0, "", 0, "", b"{}"))
             while not connection.answers:
                 connection.exchange()
             connection.say_goodbye()
@@ -199,7 +199,7 @@ def try_broker(config: MqttConfig, unit: str) -> None:
         raise EdgeError(f"the broker refuses messages ({refusal}); let this login write {config.prefix}/{unit}/#")
 
 
-class Probe(Message):
+class CheckMessage(Message):
     @property
     def topic(self) -> str:
         return "check"

@@ -12,13 +12,18 @@ from edge.links.outbox import Message, Outbox
 
 # An event that is older than this when it leaves is no news.
 LATE_S = 3.0
-RETRY_S, MAX_RETRY_S = 1.0, 8.0
+# The pause after the broker refuses a message. It doubles with each further refusal.
+RETRY_S = 1.0
+# The longest pause after a refusal.
+MAX_RETRY_S = 8.0
 READ_AHEAD = 200
 # Acknowledgements reach the disk in batches. Those that a power cut takes only cause repeats.
 RECORD_S = 0.25
 RECORD_AT_ONCE = 500
-# An alarm keeps its place behind a backlog that is gone in a moment.
-SHORT_BACKLOG, ALARM_PATIENCE_S = 1000, 0.2
+# An alarm keeps its place behind a backlog of up to this many messages, which is gone in a moment.
+SHORT_BACKLOG = 1000
+# An alarm that has waited this long overtakes any backlog.
+ALARM_PATIENCE_S = 0.2
 
 
 def marked(message: Message, is_repeat: bool = False) -> Message:

@@ -29,7 +29,7 @@ EXPIRY_S = 5
 RETRY_S = 1.0
 # After a broker's restart its subscribers come back too, and it may have forgotten to keep events for them.
 HEAD_START_S = 1.0
-# If it says that it has no subscriber, where it had one before, the events wait this long for one.
+# Events wait this long for a subscriber, if the broker says that it has none and had one before.
 SUBSCRIBER_PATIENCE_S = 600
 FAREWELL_S = 2.0
 # A picture or a long event that was next in line when this many connections broke is taken to be the cause.

@@ -49,7 +49,7 @@ class OutboxFile:
         self._failure: tuple[float, str] = 0.0, ""
         self.mark: Mark | None = None
         """Any thread may read it without waiting."""
-        # A full disk must not keep the unit from its watch. The next call tries again, and reports it.
+        # A full disk must not keep the unit from inspecting. The next call tries again, and reports it.
         with suppress(sqlite3.Error):
             self.transact(lambda _: None)
 

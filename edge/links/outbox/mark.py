@@ -18,7 +18,7 @@ MAX_STREAMS = 6
 class Mark:
     stream: str
     owed: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """For each stream that has unsent events, oldest first, and the present one: the first such seq, and its last."""
+    """The lowest unsent seq and the last seq of the present stream and of each that has unsent events, oldest first."""
     unsent_events: int = 0
     unsent_pictures: int = 0
     first_event: int = 0

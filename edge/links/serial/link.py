@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +13,10 @@ from edge.config import SerialConfig
 from edge.core.errors import InputError
 from edge.core.events import Event
 from edge.core.status import UnitStatus
-from edge.links.serial.acknowledgements import Acknowledgements
-from edge.links.serial.line import format_line
+from edge.links.serial.line import SEQ_MODULUS, acknowledged_seq, format_line
 from edge.links.serial.motion_input import MotionInput
 from edge.links.serial.port import PORT_ERRORS, PortWorker
+from edge.links.serial.sentences import Sentences
 
 HEARTBEAT_S = 0.1
 # A heartbeat goes this much early if new evidence comes, which it would otherwise carry up to a frame late.
@@ -23,6 +24,30 @@ EARLY_S = 0.04
 # More unsent lines than this are a backlog.
 MAX_WAITING_LINES = 2
 BITS_PER_BYTE = 10
+
+
+class Acknowledgements:
+    """Tells from the locomotive's answers whether it still hears the unit."""
+
+    def __init__(self, unit: str, timeout_s: float, now: float) -> None:
+        self._unit = unit
+        self._timeout_s = timeout_s
+        self._sentences = Sentences()
+        self._recent: deque[tuple[int, float]] = deque()
+        self._heard = now
+        """When the newest line that has been answered was sent. So an answer that is repeated proves nothing new."""
+
+    def note_sent(self, seq: int, now: float) -> None:
+        self._recent.append((seq % SEQ_MODULUS, now))
+        while now - self._recent[0][1] > self._timeout_s:
+            self._recent.popleft()
+
+    def feed(self, received: bytes) -> None:
+        answered = {acknowledged_seq(sentence, self._unit) for sentence, _ in self._sentences.feed(received, 0)}
+        self._heard = max([self._heard, *(sent for seq, sent in self._recent if seq in answered)])
+
+    def are_missing(self, now: float) -> bool:
+        return now - self._heard > self._timeout_s
 
 
 def open_port(config: SerialConfig) -> serial.Serial:
@@ -48,7 +73,7 @@ class SerialLink(PortWorker):
         unit: str,
         mode: str,
         recording: bool,
-        board: UnitStatus,
+        status: UnitStatus,
         motion_input: MotionInput,
         raise_event: Callable[[Event], None],
     ) -> None:
@@ -57,22 +82,22 @@ class SerialLink(PortWorker):
         self._unit = unit
         self._mode = mode
         self._recording = recording
-        self._board = board
+        self._status = status
         self._seq = 0
         self._wire_free_at = 0.0
         self._answers = Acknowledgements(unit, config.ack_timeout_s, time.monotonic()) if config.acknowledged else None
         refuse_recording_on_hardware(self._config, self._recording)
 
     def run(self) -> None:
-        board, beat = self._board, time.monotonic()
+        status, beat = self._status, time.monotonic()
         while not self.stopping.is_set():
-            board.changed.clear()
+            status.changed.clear()
             self._send()
             now = time.monotonic()
             if now >= beat - EARLY_S:
                 beat = max(beat + HEARTBEAT_S, now + EARLY_S)
-            if not board.changed.wait(beat - EARLY_S - now):
-                board.wait_for_news(beat - time.monotonic())
+            if not status.changed.wait(beat - EARLY_S - now):
+                status.wait_for_news(beat - time.monotonic())
         self._send()
         self._close()
 
@@ -109,7 +134,7 @@ class SerialLink(PortWorker):
         return open_port(self._config)
 
     def _write(self, port: serial.Serial) -> None:
-        line = format_line(self._unit, self._mode, self._seq, self._board.assess(), self._recording, self._is_unheard)
+        line = format_line(self._unit, self._mode, self._seq, self._status.assess(), self._recording, self._is_unheard)
         if self._answers:
             self._answers.note_sent(self._seq, time.monotonic())
         self._seq += 1

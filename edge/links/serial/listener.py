@@ -20,7 +20,7 @@ POLL_S = 0.01
 Record = dict[str, Any]
 
 
-class Receiver:
+class StateListener:
     """Gives a record for each line that it believes, and one when it has believed none for `TIMEOUT_S`."""
 
     def __init__(self, unit: str | None, now: float) -> None:
@@ -67,7 +67,7 @@ def listen(path: Path, baud: int, unit: str | None, acknowledge: bool) -> Genera
         code = getattr(error, "errno", None)
         reason = "another program is using it" if code == errno.EAGAIN else os.strerror(code) if code else error
         raise InputError(f"cannot open {path} as a serial port: {reason}") from None
-    receiver, last_read = Receiver(unit, time.monotonic()), time.monotonic()
+    receiver, last_read = StateListener(unit, time.monotonic()), time.monotonic()
     with port:
         while True:
             try:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from edge.config.scan import WheelSensorConfig
+from edge.config.linescan import WheelSensorConfig
 from edge.core.events import Event
 from edge.core.motion import Motion
 from edge.links.serial.line import checked_body

@@ -3,14 +3,13 @@
 import importlib
 import importlib.util
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from edge.core.errors import EdgeError
+from edge.system.hardware import BackendName
 
 if TYPE_CHECKING:
     from edge.model.backends.base import Backend
-
-BackendName = Literal["auto", "tensorrt", "openvino", "onnxruntime", "onnxruntime-cuda", "onnxruntime-cpu"]
 
 JETSON_MARKS = (Path("/etc/nv_tegra_release"), Path("/sys/module/tegra_fuse"))
 GPU_DEVICE = Path("/dev/nvidiactl")

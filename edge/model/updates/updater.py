@@ -12,7 +12,7 @@ from typing import Any
 
 from edge.config import CameraConfig, Config, load_config
 from edge.core.errors import EdgeError, InputError, reason_of
-from edge.core.faults import Fault, RaiseEvent
+from edge.core.events import Fault, RaiseEvent
 from edge.model.backends import resolve
 from edge.model.detector import Detector
 from edge.model.file import ModelFile

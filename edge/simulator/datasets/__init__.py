@@ -11,24 +11,26 @@ from pathlib import Path
 
 from edge.core.errors import InputError
 from edge.simulator.datasets import rides, trains
-from edge.simulator.datasets.examples import Example, Size
+from edge.simulator.datasets.examples import LabelledPicture, Size
 from edge.simulator.freight.strays import LABELS
 from edge.simulator.ride import Ride
 from edge.simulator.saving import make_empty_folder, write_picture
 from edge.simulator.train import Train
-from edge.system.progress import with_progress
+from edge.system.terminal import with_progress
 
 # Users' seeds, and so all footage, lie below this. Each split of each data set has as many of its own above it.
 SEEDS = 2**32
 MOST_PICTURES = 100_000
-_MOST_THREADS, _PICTURES_FOR_A_THREAD = 8, 50
+_MOST_THREADS = 8
+# Each drawing thread gets at least this many pictures.
+_PICTURES_FOR_A_THREAD = 50
 
 
 @dataclass(frozen=True)
 class _Set:
     names: Sequence[str]
     size: Size
-    scene: Callable[[int, Size], Iterator[Example]]
+    scene: Callable[[int, Size], Iterator[LabelledPicture]]
     subfolder: str = ""
 
 
@@ -88,12 +90,12 @@ def _check(recipe: str, seed: int) -> None:
         raise InputError(f"the seed must be from 0 to {SEEDS - 1}, not {seed}")
 
 
-def _draw(kind: _Set, size: Size, seed: int, count: int) -> Iterator[Example]:
+def _draw(kind: _Set, size: Size, seed: int, count: int) -> Iterator[LabelledPicture]:
     """From the scenes of this seed and the next ones. Several are drawn at once, unless that would waste most."""
     threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS, count // _PICTURES_FOR_A_THREAD or 1)
     with ThreadPoolExecutor(threads) as pool:
         while count:
-            scenes: Iterator[list[Example]] = pool.map(
+            scenes: Iterator[list[LabelledPicture]] = pool.map(
                 list, [islice(kind.scene(seed + at, size), count) for at in range(threads)]
             )
             examples = list(islice(chain.from_iterable(scenes), count))
@@ -101,7 +103,7 @@ def _draw(kind: _Set, size: Size, seed: int, count: int) -> Iterator[Example]:
             yield from examples
 
 
-def _write_split(root: Path, split: str, names: Sequence[str], examples: Iterator[Example]) -> None:
+def _write_split(root: Path, split: str, names: Sequence[str], examples: Iterator[LabelledPicture]) -> None:
     images, labels = root / "images" / split, root / "labels" / split
     make_empty_folder(images)
     make_empty_folder(labels)

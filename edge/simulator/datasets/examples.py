@@ -14,7 +14,7 @@ _SLIVER_PX = 4
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledPicture:
     pixels: np.ndarray
     objects: list[Labelled]
 
@@ -23,11 +23,11 @@ def zoom_to(size: Size, region: Region) -> float:
     return min(size[0] / region.width, size[1] / region.height)
 
 
-def cut(window: np.ndarray, region: Region, size: Size, objects: Iterable[Labelled]) -> Example:
+def cut(window: np.ndarray, region: Region, size: Size, objects: Iterable[Labelled]) -> LabelledPicture:
     """`window` has the region's pixels. It is scaled to fit the size, and not padded."""
     zoom, picture = zoom_to(size, region), BgrPicture(np.dstack([window] * 3) if window.ndim == 2 else window)
     width, height = max(round(region.width * zoom), 1), max(round(region.height * zoom), 1)
-    example = Example(np.empty((height, width, 3), np.uint8), [])
+    example = LabelledPicture(np.empty((height, width, 3), np.uint8), [])
     picture.render(picture.whole, example.pixels)
     for each in objects:
         shares = np.clip(np.subtract(each.box, region[:2] * 2) / ((region.width, region.height) * 2), 0, 1)

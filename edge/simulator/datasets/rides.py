@@ -12,7 +12,7 @@ from edge.config import CabConfig
 from edge.core.picture import BgrPicture, Frame, Region
 from edge.model.detections import areas, intersections
 from edge.simulator.catalogue import SCENARIOS
-from edge.simulator.datasets.examples import Example, Size, cut, zoom_to
+from edge.simulator.datasets.examples import LabelledPicture, Size, cut, zoom_to
 from edge.simulator.freight.truth import Labelled
 from edge.simulator.ride import Ride
 from edge.simulator.scenario import Line, Mounting, Scenario, Tunnel, Walker
@@ -47,7 +47,7 @@ def roadway(random: np.random.Generator) -> Scenario:
     return Scenario(line, mounting, speed_mps=0, vehicle_width_m=1.05, lamp_reach_m=random.uniform(7, 18))
 
 
-def intrusions(seed: int, size: Size, whole_share: float) -> Iterator[Example]:
+def intrusions(seed: int, size: Size, whole_share: float) -> Iterator[LabelledPicture]:
     random = np.random.default_rng([seed, 4])
     ride = Ride(seed, fps=_FRAMES / 8, scenario=open_line(random))
     for index, region in enumerate(_regions(random, ride, size, whole_share)):
@@ -55,7 +55,7 @@ def intrusions(seed: int, size: Size, whole_share: float) -> Iterator[Example]:
         yield _example(ride, index, region, size, [_place(random, ride, index, region, size, each) for each in labels])
 
 
-def mine_pedestrians(seed: int, size: Size) -> Iterator[Example]:
+def mine_pedestrians(seed: int, size: Size) -> Iterator[LabelledPicture]:
     random = np.random.default_rng([seed, 4])
     # Each picture is from another place in the roadway.
     ride = Ride(seed, fps=_FRAMES / 8, scenario=replace(roadway(random), speed_mps=2))
@@ -123,7 +123,7 @@ def _place(random: np.random.Generator, ride: Ride, index: int, region: Region, 
     return Walker(index / ride.fps * ride.scenario.speed_mps + distance_m, (offset_m,), label=label)
 
 
-def _example(ride: Ride, index: int, region: Region, size: Size, walkers: list[Walker]) -> Example:
+def _example(ride: Ride, index: int, region: Region, size: Size, walkers: list[Walker]) -> LabelledPicture:
     """Whoever could not be labelled fairly is left out of the picture too."""
     kept: list[Walker] = []
     shown: list[Labelled] = []

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from edge.core.picture import Region
-from edge.linescan.inspection.bolt_views import bolt_view, group_views
-from edge.simulator.datasets.examples import Example, Size, cut
+from edge.linescan.inspection.bolts import bolt_view, group_views
+from edge.simulator.datasets.examples import LabelledPicture, Size, cut
 from edge.simulator.freight.consist import KINDS
 from edge.simulator.freight.truth import Labelled
 from edge.simulator.train import Train
@@ -23,21 +23,21 @@ def bolt_footage(seed: int) -> Train:
     return Train(seed, 12, "bogies", 512, missing_bolts=0.3)
 
 
-def wagon_objects(seed: int, size: Size) -> Iterator[Example]:
+def wagon_objects(seed: int, size: Size) -> Iterator[LabelledPicture]:
     random = np.random.default_rng([seed, 6])
     train = replace(_varied(random, wagon_footage(seed)), objects=random.choice([0.7, 3.5, 4.5]))
     for wagon in train.truth.wagons:
         yield _cut(train, Region(wagon.start, 0, wagon.end, train.height), size, wagon.objects)
 
 
-def bolt_groups(seed: int, size: Size) -> Iterator[Example]:
+def bolt_groups(seed: int, size: Size) -> Iterator[LabelledPicture]:
     train = _varied(np.random.default_rng([seed, 6]), bolt_footage(seed))
     for wagon in train.truth.wagons:
         for region in group_views(Region(wagon.start, 0, wagon.end, train.height), *size):
             yield _cut(train, region, size, (Labelled("group", group.box) for group in wagon.groups))
 
 
-def bolts(seed: int, size: Size) -> Iterator[Example]:
+def bolts(seed: int, size: Size) -> Iterator[LabelledPicture]:
     """Groups that lack a bolt, as many that do not, and now and then a place that has no group."""
     random = np.random.default_rng([seed, 6])
     train = replace(_varied(random, bolt_footage(seed)), missing_bolts=1.0)
@@ -64,5 +64,5 @@ def _varied(random: np.random.Generator, train: Train) -> Train:
     )
 
 
-def _cut(train: Train, region: Region, size: Size, objects: Iterable[Labelled]) -> Example:
+def _cut(train: Train, region: Region, size: Size, objects: Iterable[Labelled]) -> LabelledPicture:
     return cut(train.strip(region.x0, region.x1)[region.y0 : region.y1], region, size, objects)

@@ -35,7 +35,7 @@ class TrueWagon:
 
 
 @dataclass(frozen=True)
-class Truth:
+class TrainTruth:
     wagons: tuple[TrueWagon, ...]
     """The locomotive is the first."""
 

@@ -16,7 +16,7 @@ News = TrainStart | Sighting | TrainEnd
 Result = tuple[Event, TrainSummary, list[Sighting]]
 
 
-class Portal:
+class CameraMerger:
     """Each camera splits the train by itself, so that one which misses a coupler is found out by the others."""
 
     def __init__(self, cameras: Sequence[str], new_id: Callable[[], str], *, is_recorded: bool) -> None:

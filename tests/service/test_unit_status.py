@@ -18,7 +18,7 @@ class Unit:
         self.now, self.events, self.direction = 10.0, [], None
         self.feeds = {name: SimpleNamespace(last_received=10.0, ended=False) for name in names}
         cameras = [(camera_config(name, faces=FACES[name]), feed) for name, feed in self.feeds.items()]
-        self.board = CabStatus(
+        self.status = CabStatus(
             cameras,
             lambda event, camera: self.events.append((event, camera)),
             lambda: Motion(direction=self.direction),
@@ -42,29 +42,29 @@ class Unit:
 )
 def test_silence_and_age_are_separate_limits(evidence_age_s, silence_s, ended, reason):
     unit = Unit("front")
-    unit.board.post("front", CLEAR, unit.now)
+    unit.status.post("front", CLEAR, unit.now)
     unit.now += evidence_age_s
     vars(unit.feeds["front"]).update(last_received=unit.now - silence_s, ended=ended)
-    standing = unit.board.assess().cameras["front"]
-    assert (standing.state, standing.reason) == (State.FAULT if reason else State.CLEAR, reason)
+    camera = unit.status.assess().cameras["front"]
+    assert (camera.state, camera.reason) == (State.FAULT if reason else State.CLEAR, reason)
 
 
 def test_one_blind_camera_denies_clear_but_hides_no_danger():
     unit = Unit("front", "rear")
-    unit.board.post("front", CLEAR, unit.now)
-    assert unit.board.assess().state is State.FAULT
-    unit.board.post("front", FrameReport(State.DANGER, {}, distance_m=20.0, sight_m=60.0), unit.now)
-    present = unit.board.assess()
+    unit.status.post("front", CLEAR, unit.now)
+    assert unit.status.assess().state is State.FAULT
+    unit.status.post("front", FrameReport(State.DANGER, {}, distance_m=20.0, sight_m=60.0), unit.now)
+    present = unit.status.assess()
     assert (present.state, present.blind, present.distance_m, present.sight_m) == (State.DANGER, True, 20.0, None)
 
 
 def test_each_change_is_one_event_and_nothing_is_clear_after_closing():
     unit = Unit("front")
-    unit.board.assess()
+    unit.status.assess()
     for _ in range(3):
-        unit.board.post("front", CLEAR, unit.now)
-    unit.board.close()
-    unit.board.post("front", CLEAR, unit.now)
+        unit.status.post("front", CLEAR, unit.now)
+    unit.status.close()
+    unit.status.post("front", CLEAR, unit.now)
     assert [
         (each.details.get("state", each.details.get("active")), each.details["reason"]) for each, _ in unit.events
     ] == [
@@ -84,17 +84,17 @@ def test_each_change_is_one_event_and_nothing_is_clear_after_closing():
 def test_direction_picks_the_cameras_that_count(direction, state, distance_m, sight_m):
     unit = Unit("front", "rear")
     unit.direction = direction
-    unit.board.post("front", CLEAR, unit.now)
-    unit.board.post("rear", FrameReport(State.DANGER, {}, distance_m=5.0, sight_m=40.0), unit.now)
-    present = unit.board.assess()
+    unit.status.post("front", CLEAR, unit.now)
+    unit.status.post("rear", FrameReport(State.DANGER, {}, distance_m=5.0, sight_m=40.0), unit.now)
+    present = unit.status.assess()
     assert (present.state, present.distance_m, present.sight_m, present.blind) == (state, distance_m, sight_m, False)
 
 
 def test_with_no_camera_facing_the_way_of_travel_the_unit_is_blind():
     unit = Unit("front")
     unit.direction = "reverse"
-    unit.board.post("front", CLEAR, unit.now)
-    present = unit.board.assess()
+    unit.status.post("front", CLEAR, unit.now)
+    present = unit.status.assess()
     assert (present.state, present.reason, present.blind, present.sight_m) == (State.FAULT, "no_camera", True, None)
     assert [(event.details["reason"], camera) for event, camera in unit.events] == [("no_camera", None)]
 
@@ -102,8 +102,8 @@ def test_with_no_camera_facing_the_way_of_travel_the_unit_is_blind():
 def test_losing_the_direction_while_the_blind_end_leads_does_not_give_clear():
     unit, states = Unit("front"), []
     for unit.direction in (None, "reverse", None, "forward", None):
-        unit.board.post("front", CLEAR, unit.now)
-        states.append(unit.board.assess().state.word)
+        unit.status.post("front", CLEAR, unit.now)
+        states.append(unit.status.assess().state.word)
     assert states == ["clear", "fault", "caution", "clear", "clear"]
 
 
@@ -112,31 +112,31 @@ def test_a_camera_that_wakes_counts_only_frames_that_came_since(direction):
     unit = Unit("front", "rear")
     unit.direction = "forward"
     for name in FACES:
-        unit.board.post(name, CLEAR, unit.now)
+        unit.status.post(name, CLEAR, unit.now)
     unit.pass_time(0.01)
     unit.direction = direction
-    assert unit.board.assess().reason == "waking"
-    unit.board.post("rear", CLEAR, unit.now - 0.001)
-    assert unit.board.assess().reason == "waking"
-    unit.board.post("rear", CLEAR, unit.now)
-    assert unit.board.assess().state is State.CLEAR
+    assert unit.status.assess().reason == "waking"
+    unit.status.post("rear", CLEAR, unit.now - 0.001)
+    assert unit.status.assess().reason == "waking"
+    unit.status.post("rear", CLEAR, unit.now)
+    assert unit.status.assess().state is State.CLEAR
     assert [event.type for event, _ in unit.events].count("fault") == 0
 
 
 def test_a_camera_that_wakes_and_is_never_inspected_is_at_fault():
     unit = Unit("rear")
     for unit.direction in ("forward", "reverse"):
-        unit.board.assess()
+        unit.status.assess()
     unit.pass_time(1.1)
-    assert unit.board.assess().reason == "stale"
+    assert unit.status.assess().reason == "stale"
 
 
 def test_a_dead_camera_on_standby_is_flagged_but_does_not_deny_clear():
     unit = Unit("front", "rear")
     unit.direction = "forward"
     unit.feeds["rear"].last_received -= 1
-    unit.board.post("front", CLEAR, unit.now)
-    present = unit.board.assess()
+    unit.status.post("front", CLEAR, unit.now)
+    present = unit.status.assess()
     assert (present.state, present.blind) == (State.CLEAR, True)
     assert [(event.details["reason"], camera) for event, camera in unit.events if event.type == "fault"] == [
         ("no_frames", "rear")

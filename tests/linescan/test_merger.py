@@ -5,7 +5,7 @@ from itertools import count, pairwise
 import pytest
 
 from edge.linescan.parts import Span, TrainEnd, TrainStart
-from edge.linescan.verdicts.portal import Portal
+from edge.linescan.verdicts.merger import CameraMerger
 from edge.linescan.verdicts.results import Sighting
 
 FINDING = {"label": "person"}
@@ -22,7 +22,7 @@ def train(camera, times, findings=(), is_sure=True):
 def merged(seed=0, is_recorded=False, **news):
     """The cameras' news arrives in a random order, as it does behind a backlog."""
     numbers, order, events = count(1), random.Random(seed), []
-    portal = Portal(list(news), lambda: str(next(numbers)), is_recorded=is_recorded)
+    portal = CameraMerger(list(news), lambda: str(next(numbers)), is_recorded=is_recorded)
     news = {camera: list(each) for camera, each in news.items()}
     while cameras := [camera for camera in news if news[camera]]:
         camera = order.choice(cameras)

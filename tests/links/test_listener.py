@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from edge.core.errors import InputError
 from edge.core.state import State
 from edge.core.status import Assessment, CameraStatus
-from edge.links.serial.acknowledgements import Acknowledgements
 from edge.links.serial.line import format_acknowledgement, format_line
-from edge.links.serial.listener import Receiver, listen, readable
+from edge.links.serial.link import Acknowledgements
+from edge.links.serial.listener import StateListener, listen, readable
 from edge.system.worker import Worker
 from tests.links.helpers import ROOT
 from tests.rig import Locomotive, crc32c, eventually
@@ -40,7 +40,7 @@ def line(seq, state=State.DANGER):
 def test_the_manuals_vectors():
     rows = re.findall(r"\| (\d+) \| `(\$RE1.*)` \| (\w+) \|", MANUAL)
     assert len(rows) == 9
-    receiver, records = Receiver("loco-17", 0), []
+    receiver, records = StateListener("loco-17", 0), []
     for ms, text, state in rows:
         records += receiver.feed(f"{text}\r\n".encode(), int(ms) / 1000)
         assert records[-1]["state"] == state
@@ -50,7 +50,7 @@ def test_the_manuals_vectors():
 
 @given(st.lists(st.binary(max_size=300), min_size=3, max_size=3), st.integers(1, 50))
 def test_lines_arrive_through_noise_and_in_pieces(noises, size):
-    content, receiver = b"".join(noise + line(seq) for seq, noise in enumerate(noises)), Receiver(None, 0)
+    content, receiver = b"".join(noise + line(seq) for seq, noise in enumerate(noises)), StateListener(None, 0)
     records = [each for at in range(0, len(content), size) for each in receiver.feed(content[at : at + size], 0)]
     assert [(each["seq"], each["state"], each["distance_m"]) for each in records] == [
         (n, "DANGER", 47) for n in range(3)
@@ -59,10 +59,10 @@ def test_lines_arrive_through_noise_and_in_pieces(noises, size):
 
 def test_no_wrong_or_lost_byte_gives_another_line():
     sound = line(7)
-    expected = Receiver(None, 0).feed(sound, 0)
+    expected = StateListener(None, 0).feed(sound, 0)
     for place in range(len(sound)):
         for byte in [b"", *(bytes([value]) for value in range(256))]:
-            assert Receiver(None, 0).feed(sound[:place] + byte + sound[place + 1 :], 0) in ([], expected)
+            assert StateListener(None, 0).feed(sound[:place] + byte + sound[place + 1 :], 0) in ([], expected)
 
 
 @given(st.integers(0, 8), st.binary(max_size=8) | st.text("09-.,e²CLEAR", max_size=200).map(str.encode))
@@ -72,7 +72,7 @@ def test_nonsense_under_a_right_crc_gives_nothing_impossible(place, nonsense):
         fields = sound[1:].partition(b"*")[0].split(b",")
         fields[place % len(fields)] = nonsense
         sentence = b"$%s*%08X\r\n" % (b",".join(fields), crc32c(b",".join(fields)))
-        for record in Receiver(None, 0).feed(sentence, 0):
+        for record in StateListener(None, 0).feed(sentence, 0):
             assert record["state"] in State.__members__ and 0 <= record["seq"] < 65536 and readable(record)
         answers.feed(sentence)
     assert answers.are_missing(2)

@@ -1,0 +1,90 @@
+"""Commands that run a unit and look after it."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from edge.core.errors import EdgeError, InputError
+
+app = Typer()
+
+INSTALLED = Path("/etc/rail-edge/unit.toml")
+
+
+@app.command()
+def run(config: Annotated[Path, Argument(metavar="CONFIG.toml", help="The unit's configuration.")]) -> None:
+    """Run the service: watch the cameras, and report over MQTT and the serial line. SIGHUP reloads the models."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until the service is there to take it.
+    # As an exception, SIGTERM also ends an engine build.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        from edge.config import load_config
+        from edge.service.service import Service
+
+        service = Service(load_config(config), config)
+        signal.signal(signal.SIGHUP, lambda *_: service.reload())
+        service.run()
+
+
+@app.command()
+def demo(
+    mode: Annotated[Literal["cab", "linescan"], Option(help="A ride, or a train passing a portal.")] = "cab",
+    model: Annotated[str, Option(help="A model file, or a checkpoint to export.")] = "facebook/detr-resnet-50",
+    source: Annotated[str | None, Option(help="A recording or a camera.", show_default="simulated")] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The folder for what it leaves.")] = Path("demo-output"),
+) -> None:
+    """Drive the real service through a broker and a pseudo-terminal of its own, and serve the dispatch pages."""
+    from edge.cli.demo.show import run_demo
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run_demo(model, source, output, mode)
+
+
+@app.command()
+def ack(
+    train: Annotated[str | None, Argument(metavar="[TRAIN]", help="Without it, the held trains are listed.")] = None,
+    config: Annotated[
+        Path | None, Option(help="The unit's configuration.", show_default=f"{INSTALLED}, or else unit.toml")
+    ] = None,
+) -> None:
+    """Release the DANGER or FAULT that a failed or incomplete train holds."""
+    from edge.cli.output import print_records
+    from edge.config import load_config
+    from edge.linescan.verdicts.held import acknowledge, held_trains
+
+    default = INSTALLED if INSTALLED.parent.exists() else Path(INSTALLED.name)
+    if not (config or default.is_absolute() or default.exists()):
+        raise InputError(f"there is no {INSTALLED}, and no {default} here: name the unit's file with --config")
+    state_dir = load_config(config or default).state_dir
+    if train is None:
+        print_records({"type": "train", **each.event("ended").details} for each in held_trains(state_dir))
+    else:
+        acknowledge(state_dir, train)
+        print(f"train {train} is acknowledged")
+
+
+@app.command()
+def check(
+    config: Annotated[Path, Argument(metavar="CONFIG.toml", help="The unit's configuration.")],
+    pictures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where each camera's picture goes.", show_default="state_dir")
+    ] = None,
+) -> None:
+    """Try the configuration, disk, models, back ends, cameras, broker and ports, and say how to mend what fails."""
+    from edge.config import load_config
+
+    settings = load_config(config)
+    from edge.cli.check.unit import check_unit
+
+    failures = []
+    for part, result in check_unit(settings, pictures or settings.state_dir):
+        print(f"{'FAILED' if result.status == 'failed' else result.status:8}{part}: {result.text}", flush=True)
+        if result.remedy:
+            print(f"{'':8}to mend it: {result.remedy}", flush=True)
+        if result.status == "failed":
+            failures.append(part)
+    if failures:
+        raise EdgeError(f"the unit is not ready: {', '.join(dict.fromkeys(failures))}")
