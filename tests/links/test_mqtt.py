@@ -6,6 +6,7 @@ import pytest
 
 from edge.core.events import Moment, Origin
 from edge.core.motion import Motion
+from edge.core.version import __version__
 from edge.links.mqtt import link as mqtt
 from tests.links.helpers import STATE, fill, link_to, restart
 from tests.rig import eventually, listening
@@ -26,7 +27,7 @@ def test_a_backlog_arrives_in_order_with_its_picture_last(broker, outbox, versio
 
 def test_the_retained_status_is_valid_briefly_and_says_fault_after_a_stop(broker, outbox):
     with link_to(broker.url, outbox), listening(broker) as inbox:
-        assert 0 < inbox.wait_for("/status", online=True, state="clear")["valid_for_s"] <= 5
+        assert 0 < inbox.wait_for("/status", online=True, state="clear", software=__version__)["valid_for_s"] <= 5
     with listening(broker) as inbox:
         assert inbox.wait_for("/status", online=False)["state"] == "fault"
 

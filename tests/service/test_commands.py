@@ -9,6 +9,7 @@ import pytest
 
 from edge import cli
 from edge.cli.demo import models
+from edge.core.version import __version__
 from tests.service.scenes import NetworkCamera, write_pictures
 
 EDGE = [sys.executable, "-m", "edge"]
@@ -38,6 +39,10 @@ def records(text):
 def test_help_loads_no_heavy_library():
     check = "import sys, edge.cli; print({'numpy', 'cv2', 'pydantic', 'onnx', 'gi'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_the_version_is_printed(edge):
+    assert edge("--version")[:2] == (0, f"rail-edge {__version__}\n")
 
 
 def test_build_says_what_it_did(edge, blob_model):

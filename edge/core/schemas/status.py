@@ -64,6 +64,8 @@ class OnlineStatus(Header):
     state: StateWord
     valid_for_s: float
     """Without a newer status in this time, take the state as `fault`."""
+    software: str | None = None
+    """The version of rail-edge on the unit. A unit with 0.1.0 does not send it."""
     reason: str | None = None
     distance_m: float | None = None
     sight_m: float | None = None

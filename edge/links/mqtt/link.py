@@ -15,6 +15,7 @@ from edge.core.errors import InputError
 from edge.core.events import VERSION
 from edge.core.state import State
 from edge.core.status import Assessment
+from edge.core.version import __version__
 from edge.links.mqtt.client import Connection, new_client
 from edge.links.mqtt.delivery import Delivery
 from edge.links.outbox import Outbox
@@ -128,7 +129,7 @@ class MqttLink(Worker):
         (state, sent), now, outbox = self._status_sent, time.monotonic(), self._outbox
         if now - sent >= STATUS_PERIOD_S or self._assess().state.word != state:
             health = {"stream": outbox.stream, "last_seq": outbox.last_seq, "outbox_depth": outbox.depth()}
-            body = self._status() | health | {"online": True, "valid_for_s": STATUS_VALID_S}
+            body = self._status() | health | {"online": True, "valid_for_s": STATUS_VALID_S, "software": __version__}
             connection.tell("status", json.dumps(body), retain=True, expiry_s=EXPIRY_S)
             self._status_sent = str(body["state"]), now
 
