@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from edge.cab.geometry.corridor import Corridor, CorridorKeeper
+from edge.cab.geometry.corridor import Corridor, CorridorTracker
 from edge.cab.geometry.ground import Ground
 from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.track.blindness import Blindness
@@ -56,7 +56,7 @@ class CabInspector:
         self._config = config
         self.use_model(classes, model_width, model_height)
         self._blindness = Blindness(config.frozen_s)
-        self._keeper = CorridorKeeper(config, mounting)
+        self._keeper = CorridorTracker(config, mounting)
         self._tracker = Tracker(config)
         self._obstacles = ObstacleLog()
         self._looks: deque[Look] = deque()

@@ -91,7 +91,7 @@ class Corridor:
         return {"left": left, "right": right}
 
 
-class CorridorKeeper:
+class CorridorTracker:
     def __init__(self, config: CabConfig, remembered: CameraMounting | None) -> None:
         self.calibration = Calibration(remembered)
         self._config = config

@@ -9,7 +9,7 @@ import numpy as np
 from edge.cab.rails import ground
 from edge.cab.rails.ridges import evidence, ridges
 from edge.cab.rails.track import STRIDE, Rails
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 FEWEST_STRETCHES = 5
 # In rail heads: how far a rail may be from the rough course, and from the settled one.
@@ -46,7 +46,7 @@ class Fit:
         return replace(self, lasting_support=lasting)
 
 
-def fit(view: View, rough: Rails, lengthen: int = 0) -> Fit | None:
+def fit(view: GreyView, rough: Rails, lengthen: int = 0) -> Fit | None:
     """From the bottom row to `lengthen` stretches beyond the rough course."""
     perspective = rough.perspective
     horizon = perspective.horizon
@@ -90,7 +90,7 @@ def fit(view: View, rough: Rails, lengthen: int = 0) -> Fit | None:
     return Fit(Rails(rows, *settled.T).nearest(count), support, support, strain) if count >= FEWEST_STRETCHES else None
 
 
-def _costs(view: View, spans: np.ndarray, offsets: np.ndarray, known: np.ndarray) -> np.ndarray:
+def _costs(view: GreyView, spans: np.ndarray, offsets: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Takes both rails' offsets to the changes in curvature and in drift, in standard deviations."""
     inner = np.flatnonzero(known[:-2] & known[2:])
     curvatures = np.interp(np.arange(len(spans)), inner + 1, (_derivative(len(spans), 2) @ offsets)[inner])

@@ -13,7 +13,7 @@ from edge.cab.rails.judging import CONVINCING, conviction
 from edge.cab.rails.search import choose, finish, merit, search
 from edge.cab.rails.switches import beginnings, through_route
 from edge.cab.rails.track import Rails, Work
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 from edge.core.picture import Picture
 
 # Frames farther apart than this have too little in common, and the track is traced anew in each.
@@ -42,7 +42,7 @@ class RailFollower:
 
     def update(self, picture: Picture, time: float) -> Rails | None:
         """The rails in this frame, or None if they are not seen in it."""
-        view, elapsed = View(picture), time - self._time
+        view, elapsed = GreyView(picture), time - self._time
         if (view.width, view.height) != self._size or elapsed < 0:
             self._start_afresh((view.width, view.height))
             elapsed = math.inf
@@ -55,7 +55,7 @@ class RailFollower:
         self._remember(found, time)
         return found.rails
 
-    def _follow(self, view: View, time: float, elapsed: float) -> Fit | None:
+    def _follow(self, view: GreyView, time: float, elapsed: float) -> Fit | None:
         was_seen = self._seen_at == self._time
         found = self._settle(view, self._last, memory=math.exp(-elapsed / _STEADY_S) if was_seen else 0)
         if not found and was_seen and time - self._searched_at > _FULL_SEARCH_S:
@@ -66,13 +66,13 @@ class RailFollower:
             return max(rivals, key=lambda each: merit(view, each, self._judge(view, each)))
         return found and self._keep_to_through_route(view, found, time)
 
-    def _look_anew(self, view: View, time: float) -> Fit | None:
+    def _look_anew(self, view: GreyView, time: float) -> Fit | None:
         self._search = None
         if time - self._searched_at < _FULL_SEARCH_S and (found := finish(choose(view, self._judge, self._hints, ()))):
             return found
         return self._search_now(view, time)
 
-    def _search_now(self, view: View, time: float) -> Fit | None:
+    def _search_now(self, view: GreyView, time: float) -> Fit | None:
         self._search, self._searched_at = None, time
         return finish(search(view, self._judge, self._hints))
 
@@ -80,7 +80,7 @@ class RailFollower:
     def _hints(self) -> list[Rails]:
         return [self._last.near_field] if self._last else []
 
-    def _settle(self, view: View, earlier: Fit | None, memory: float = 0) -> Fit | None:
+    def _settle(self, view: GreyView, earlier: Fit | None, memory: float = 0) -> Fit | None:
         if not earlier:
             return None
         view.focus(earlier.rails)
@@ -88,7 +88,7 @@ class RailFollower:
         found = found.steadied(earlier, memory) if found else None
         return found if self._judge(view, found) > CONVINCING else None
 
-    def _keep_to_through_route(self, view: View, found: Fit, time: float) -> Fit:
+    def _keep_to_through_route(self, view: GreyView, found: Fit, time: float) -> Fit:
         """Tries the possible forks in turn."""
         forks = beginnings(found)
         if not forks or time - self._fork_tried_at < _FORK_S:
@@ -97,7 +97,7 @@ class RailFollower:
         onward = through_route(view, found, forks[self._turn % len(forks)])
         return onward if onward and self._judge(view, onward) > CONVINCING else found
 
-    def _search_on(self, view: View, effort: float) -> Fit | None:
+    def _search_on(self, view: GreyView, effort: float) -> Fit | None:
         """Gives the running search its share of this frame. The answer is of the frame on which it began."""
         self._search = self._search or search(view, self._judge, self._hints)
         self._effort += effort
@@ -109,7 +109,7 @@ class RailFollower:
             return end.value
         return None
 
-    def _judge(self, view: View, found: Fit | None) -> float:
+    def _judge(self, view: GreyView, found: Fit | None) -> float:
         """The camera is bolted on, so the own track stays where it has been. A plain sighting can overrule that."""
         sureness = conviction(view, found)
         if found and self._mounting is not None and math.isfinite(sureness):

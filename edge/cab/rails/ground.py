@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.cab.rails.track import Perspective
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 # The error of a measured rail's place, in rail heads.
 NOISE = 0.4
@@ -12,7 +12,7 @@ _BEND = _DRIFT = 1.5e-4
 _EASING = 0.2
 
 
-def freedom(view: View, spans: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def freedom(view: GreyView, spans: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How much the curvature and the span's drift may change in a stride, which is longer the farther off it is.
 
     Straight track is expected to stay straight, which favours the through route at a switch. A curve may end.
@@ -25,6 +25,6 @@ def is_gauge(ratio: np.ndarray) -> np.ndarray:
     return (ratio > 0.6) & (ratio < 1.8)
 
 
-def farthest_row(view: View, perspective: Perspective) -> float:
+def farthest_row(view: GreyView, perspective: Perspective) -> float:
     """Where two rails can no longer be told apart."""
     return max(perspective.horizon + _NARROWEST_PX * view.fine_px / perspective.spread, 0)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.cab.rails.fitting import FEWEST_STRETCHES, Fit
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 CONVINCING = 5.0
 _FAINTEST_LINES = 8
@@ -21,7 +21,7 @@ _STRIPS /= _STRIPS.sum(axis=0)
 _ALONG = np.linspace(0, 1, 96)
 
 
-def implausibility(view: View, rows: np.ndarray, sides: np.ndarray) -> np.ndarray:
+def implausibility(view: GreyView, rows: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """What the camera's place says against pairs; infinite where no mounting could show the own track so.
 
     `rows` has a run of rows for each pair, and `sides` its two columns on each. The centre line is explained as an
@@ -41,7 +41,7 @@ def implausibility(view: View, rows: np.ndarray, sides: np.ndarray) -> np.ndarra
     return np.where(possible, (height**2 + turn**2 + offset**2) / 2 + np.log1p(curve**2), np.inf)
 
 
-def conviction(view: View, found: Fit | None) -> float:
+def conviction(view: GreyView, found: Fit | None) -> float:
     if not found or len(found.rails.rows) - found.first < FEWEST_STRETCHES:
         return -np.inf
     rows, perspective = found.rails.rows, found.rails.perspective
@@ -62,7 +62,7 @@ def conviction(view: View, found: Fit | None) -> float:
     return 0.15 * lines + 2.5 * sleepers + 3 * symmetry - mounting - shortness
 
 
-def _bed(view: View, found: Fit) -> tuple[float, float]:
+def _bed(view: GreyView, found: Fit) -> tuple[float, float]:
     """Correlations within the track bed: along it, which sleepers make, and outwards from its centre.
 
     Both are low for a rail paired with a platform's edge or with a rail of another track.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.cab.rails.track import STRIDE
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 # A rail head's share of the span is much the same on every gauge, since light railways have light rails.
 _HEAD = 0.047
@@ -51,7 +51,9 @@ class Ridges(NamedTuple):
         return np.where(crest, evidence(self.strength), -99)
 
 
-def ridges(view: View, rows: np.ndarray, horizon: float | np.ndarray, sides: np.ndarray, slopes: np.ndarray) -> Ridges:
+def ridges(
+    view: GreyView, rows: np.ndarray, horizon: float | np.ndarray, sides: np.ndarray, slopes: np.ndarray
+) -> Ridges:
     """For the stretch around each row, whose two rails should pass columns `sides` at `slopes` columns a row."""
     spans = sides[:, 1:] - sides[:, :1]
     head_px = np.maximum(_HEAD * spans, _THINNEST_PX * view.fine_px * np.hypot(1, 0.7 * slopes))

@@ -11,17 +11,17 @@ from edge.cab.rails.seeds import seeds
 from edge.cab.rails.switches import beginnings, through_route
 from edge.cab.rails.tracing import trace
 from edge.cab.rails.track import Rails, Result, Work
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 from edge.core.picture import Picture
 
 _TRIES = 4
 _TOO_CLOSE_TO_CALL = 0.5
 
-Judge = Callable[[View, Fit | None], float]
+Judge = Callable[[GreyView, Fit | None], float]
 
 
 def find_rails(picture: Picture) -> Rails | None:
-    found = finish(search(View(picture), conviction))
+    found = finish(search(GreyView(picture), conviction))
     return found.rails if found else None
 
 
@@ -33,12 +33,14 @@ def finish(work: Work[Result]) -> Result:
         return end.value
 
 
-def search(view: View, judge: Judge, hints: Sequence[Rails] = ()) -> Work[Fit | None]:
+def search(view: GreyView, judge: Judge, hints: Sequence[Rails] = ()) -> Work[Fit | None]:
     """`hints` are near fields to try before the picture's own."""
     return (yield from choose(view, judge, hints, (yield from seeds(view))))
 
 
-def choose(view: View, judge: Judge, hints: Sequence[Rails], ranked: Sequence[tuple[float, Rails]]) -> Work[Fit | None]:
+def choose(
+    view: GreyView, judge: Judge, hints: Sequence[Rails], ranked: Sequence[tuple[float, Rails]]
+) -> Work[Fit | None]:
     # A weak seed is not worth tracing once a strong one has proved to be a track.
     rivalling = ranked[0][0] / 3 if ranked else 0
     merits: list[tuple[float, Fit]] = []
@@ -83,7 +85,7 @@ def _is_gap(pair: Rails, tracks: Sequence[Rails]) -> bool:
     )
 
 
-def merit(view: View, found: Fit, sureness: float) -> float:
+def merit(view: GreyView, found: Fit, sureness: float) -> float:
     """Among rivals. Rails that cross at a switch look like a track that ends early, so reach counts. The gap between
     two tracks looks like a wide one, so narrowness does too."""
     return sureness - 18 * found.rails.rows[-1] / view.height - math.log(found.rails.perspective.spread)

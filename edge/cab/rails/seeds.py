@@ -6,7 +6,7 @@ import numpy as np
 from edge.cab.rails.judging import implausibility
 from edge.cab.rails.ridges import DARK_WEIGHT, evidence, ridges
 from edge.cab.rails.track import Rails, Work
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 # Shares of the height. The shortest band serves in sharp curves, and the upper ones
 # where a bonnet, a crossing or darkness hides the lower.
@@ -22,7 +22,7 @@ _STRETCHES = 8
 _WEAKEST = -3
 
 
-def seeds(view: View) -> Work[list[tuple[float, Rails]]]:
+def seeds(view: GreyView) -> Work[list[tuple[float, Rails]]]:
     """Straight pairs of rails with their scores, the likeliest first."""
     height = view.coarse.shape[0]
     if min(view.coarse.shape) < _SMALLEST_PX:
@@ -59,7 +59,7 @@ def _stripe_points(grey: np.ndarray) -> np.ndarray:
     return np.column_stack([columns, rows, slopes, weights])[(np.abs(slopes) < _STEEPEST) & (coherence > 0.25)]
 
 
-def _hough(points: np.ndarray, middle: float, view: View) -> np.ndarray:
+def _hough(points: np.ndarray, middle: float, view: GreyView) -> np.ndarray:
     """The best lines' columns on the middle row in source pixels, their slopes and their votes."""
     columns, rows, slopes, weights = points.T[..., None]
     width = view.coarse.shape[1] // _COLUMN_STEP + 1
@@ -77,7 +77,7 @@ def _hough(points: np.ndarray, middle: float, view: View) -> np.ndarray:
     return lines[np.argsort(-strength / (1 + slope**2))[:_LINES]]
 
 
-def _pairs(lines: np.ndarray, top: float, bottom: float, view: View) -> list[tuple[float, Rails]]:
+def _pairs(lines: np.ndarray, top: float, bottom: float, view: GreyView) -> list[tuple[float, Rails]]:
     middle = (top + bottom) / 2
     pairs = lines[np.argwhere((lines[:, None, 0] < lines[:, 0]) & (lines[:, None, 1] < lines[:, 1]))]
     columns, slopes, votes = pairs.transpose(2, 0, 1)

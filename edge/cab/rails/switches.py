@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.cab.rails.fitting import FEWEST_STRETCHES, Fit, fit
 from edge.cab.rails.track import Rails
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 # Less strain than this is no swerve. Beyond it, a through route needs this much evidence, this many spans aside.
 _SMOOTH = 0.3
@@ -23,7 +23,7 @@ def beginnings(found: Fit) -> list[Rails]:
     return [Rails(rows, *straight.at(rows).T), *(rails.nearest(fork) for fork in forks)]
 
 
-def through_route(view: View, found: Fit, beginning: Rails) -> Fit | None:
+def through_route(view: GreyView, found: Fit, beginning: Rails) -> Fit | None:
     """The course that runs on from `beginning`, if it is smoother or straighter and has two rails of its own."""
     onward = fit(view, beginning, lengthen=len(found.rails.rows) - len(beginning.rows))
     if not onward:

@@ -9,7 +9,7 @@ import numpy as np
 from edge.cab.rails import ground
 from edge.cab.rails.ridges import ridges
 from edge.cab.rails.track import STRIDE, Rails, Work
-from edge.cab.rails.view import View
+from edge.cab.rails.view import GreyView
 
 _COURSES = 6
 # Evidence: how far a course may fall behind its best, and what an unseen rail counts.
@@ -27,7 +27,7 @@ _CHOICES = np.array([(left, right) for left in range(3) for right in range(3)])
 _BOTH, _IDENTITY = np.arange(2), np.eye(2)
 
 
-def trace(view: View, seed: Rails) -> Work[Rails | None]:
+def trace(view: GreyView, seed: Rails) -> Work[Rails | None]:
     perspective = seed.perspective
     horizon = perspective.horizon
     rows = perspective.stations(seed.rows[0], min(ground.farthest_row(view, perspective), seed.rows[0]))

@@ -12,7 +12,7 @@ _FINEST_PX = 1920
 _DETAIL_ROWS = 160
 
 
-class View:
+class GreyView:
     def __init__(self, picture: Picture) -> None:
         self._picture = picture
         self.width, self.height = picture.width, picture.height

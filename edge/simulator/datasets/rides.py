@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.cab.geometry.corridor import CorridorKeeper
+from edge.cab.geometry.corridor import CorridorTracker
 from edge.cab.views import Views
 from edge.config import CabConfig
 from edge.core.picture import BgrPicture, Frame, Region
@@ -101,7 +101,7 @@ def _regions(random: np.random.Generator, ride: Ride, size: Size, whole_share: f
     """One for each frame: all of it, or one of the crops that cab mode takes along the rails that it finds."""
     config = CabConfig(gauge_m=ride.scenario.line.gauge_m, vehicle_width_m=ride.scenario.vehicle_width_m)
     frame = Frame(BgrPicture(ride.frame(0)), 0, 0, 0)
-    crops = Views(config, *size).crops(CorridorKeeper(config, None).update(frame)) or [frame.picture.whole]
+    crops = Views(config, *size).crops(CorridorTracker(config, None).update(frame)) or [frame.picture.whole]
     return [
         frame.picture.whole if random.random() < whole_share else crops[random.integers(len(crops))]
         for _ in range(len(ride))
