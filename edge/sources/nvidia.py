@@ -2,14 +2,19 @@
 
 import re
 from enum import IntEnum
+from fractions import Fraction
 
-from edge.sources.gstreamer import Gst, elements_in, orientation_at
+from edge.sources.gstreamer import Gst, GstVideo, elements_in, orientation_at
 
 SCALER = "nvvidconv"
+"""NVIDIA's element for the hardware scaler."""
 _TURNER = "edge_turner"
+"""The name of a scaler that obeys a video's rotation tag."""
 _MEMORY = "memory:NVMM"
+"""What the caps of frames in video memory say."""
 # The scaler converts to limited-range BT.601 and drops the colorimetry, which is how an untagged stream is read.
 _OUTPUT = "capsfilter caps=video/x-raw,format=NV12"
+# For each rotation tag, the scaler's flip-method.
 FLIP_METHODS = {
     "rotate-90": "clockwise",
     "rotate-180": "rotate-180",
@@ -48,6 +53,54 @@ def follow_decodebins(pipeline: Gst.Pipeline, converter: str) -> None:
 
 def has_turned_frames(pipeline: Gst.Pipeline) -> bool:
     return pipeline.get_by_name(_TURNER) is not None
+
+
+def is_scaler(element: Gst.Element) -> bool:
+    return (factory := element.get_factory()) is not None and factory.get_name() == SCALER
+
+
+def restart_at_each_new_size(scaler: Gst.Element) -> None:
+    """It keeps a surface of its first frame's size until it stops, which would spoil frames of another size."""
+    size = None
+
+    def on_event(sink: Gst.Pad, probe: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
+        nonlocal size
+        if (event := probe.get_event()).type == Gst.EventType.CAPS:
+            video = GstVideo.VideoInfo.new_from_caps(event.parse_caps())
+            if size not in (None, (video.width, video.height)):
+                sink.get_peer().add_probe(Gst.PadProbeType.BUFFER, _restart_next_element)
+            size = video.width, video.height
+        return Gst.PadProbeReturn.OK
+
+    scaler.get_static_pad("sink").add_probe(Gst.PadProbeType.EVENT_DOWNSTREAM, on_event)
+
+
+def _restart_next_element(pad: Gst.Pad, _probe: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
+    sink = pad.get_peer()
+    element = sink.get_parent_element()
+    pad.unlink(sink)
+    element.set_state(Gst.State.READY)
+    element.sync_state_with_parent()
+    # Linking sends the caps and the segment again, ahead of the frame.
+    pad.link_full(sink, Gst.PadLinkCheck.NOTHING)
+    return Gst.PadProbeReturn.REMOVE
+
+
+def aspect_correction(pipeline: Gst.Pipeline) -> float:
+    """The true pixel aspect over the stated one. A scaler states it as if it had neither cropped nor turned."""
+    correction = Fraction(1)
+    for scaler in filter(is_scaler, elements_in(pipeline)):
+        caps = [scaler.get_static_pad(name).get_current_caps() for name in ("sink", "src")]
+        if None in caps:  # It is restarting, and the caps that follow are corrected in their turn.
+            continue
+        taken, given = map(GstVideo.VideoInfo.new_from_caps, caps)
+        left, right, top, bottom = scaler.get_properties("left", "right", "top", "bottom")
+        width, height = (right or taken.width) - left, (bottom or taken.height) - top
+        shape = Fraction(width * taken.par_n, height * taken.par_d)
+        if int(scaler.get_property("flip-method")) % 2:  # The odd methods swap width and height.
+            shape = 1 / shape
+        correction *= shape / Fraction(given.width * given.par_n, given.height * given.par_d)
+    return float(correction)
 
 
 def _choose_decoder(_decodebin: Gst.Bin, _pad: Gst.Pad, caps: Gst.Caps, factory: Gst.ElementFactory) -> int:

@@ -1,17 +1,25 @@
-"""The GStreamer pipeline for each kind of source."""
+"""The GStreamer pipeline for each kind of source, and its decoder's settings."""
 
+import os
 import re
 
 from edge.core.errors import InputError
-from edge.sources import nvidia
+from edge.sources import csi, nvidia
 from edge.sources.credentials import redact, split_login
-from edge.sources.gstreamer import GLib, Gst
+from edge.sources.gstreamer import GLib, Gst, elements_in
 from edge.sources.samples import FORMATS
 from edge.sources.source import Kind, Source
-from edge.sources.tuning import tune_decoders
 
-INPUT, OUTPUT = "edge_input", "edge_output"
+INPUT = "edge_input"
+"""The name of the source element, in every pipeline but the user's own."""
+OUTPUT = "edge_output"
+"""The name of the appsink."""
 _CONVERTER = "edge_converter"
+"""The name of the element that follows the decoder."""
+_SENSOR_CAPS = "edge_sensor_caps"
+"""The name of the filter that sets a CSI camera's size and rate."""
+_MAX_THREADS = 8
+"""Of one software decoder."""
 
 # decodebin prefers NVIDIA's decoder where it exists. Asking for video alone leaves the sound undecoded.
 _DECODE = 'decodebin caps="video/x-raw(ANY)" expose-all-streams=false'
@@ -20,7 +28,7 @@ _HEADS = {
     Kind.RTSP: f"rtspsrc name={INPUT} protocols=tcp latency=100 drop-on-latency=true tcp-timeout=5000000"
     f" ! application/x-rtp,media=video ! {_DECODE}",
     Kind.V4L2: f"v4l2src name={INPUT} ! {_DECODE}",
-    Kind.CSI: f"nvarguscamerasrc name={INPUT} ! video/x-raw(memory:NVMM),format=NV12",
+    Kind.CSI: f'{csi.CAMERA} name={INPUT} ! capsfilter name={_SENSOR_CAPS} caps="{csi.CAPS}"',
 }
 # videoconvert does nothing to a format that is in the list already.
 _TAIL = (
@@ -52,11 +60,12 @@ def input_properties(source: Source) -> dict[str, str | int]:
         case Kind.V4L2:
             return {"device": source.text}
         case Kind.CSI:
-            return {"sensor-id": int(source.text.removeprefix("csi://"))}
+            return {"sensor-id": csi.sensor_of(source)[0]}
     return {}
 
 
 def build(source: Source) -> Gst.Pipeline:
+    """No camera is contacted yet."""
     jetson = nvidia.is_present()
     try:
         pipeline = Gst.parse_launch_full(describe(source, jetson), None, Gst.ParseFlags.FATAL_ERRORS)
@@ -70,5 +79,36 @@ def build(source: Source) -> Gst.Pipeline:
         pipeline.get_by_name(INPUT).set_property(name, value)
     if jetson:
         nvidia.follow_decodebins(pipeline, _CONVERTER)
-    tune_decoders(pipeline, source.is_recording)
+    pipeline.connect("deep-element-added", lambda _pipeline, _parent, element: _set_up(element, source))
+    for element in elements_in(pipeline):
+        _set_up(element, source)
     return pipeline
+
+
+def play(pipeline: Gst.Pipeline, source: Source) -> None:
+    if source.kind is Kind.CSI:
+        mode, caps = csi.choose_mode(source)
+        pipeline.get_by_name(INPUT).set_property("sensor-mode", mode.number)
+        pipeline.get_by_name(_SENSOR_CAPS).set_property("caps", Gst.Caps.from_string(caps))
+    pipeline.set_state(Gst.State.PLAYING)
+
+
+def _set_up(element: Gst.Element, source: Source) -> None:
+    """Properties that the user has changed stay as they are."""
+    if nvidia.is_scaler(element):
+        nvidia.restart_at_each_new_size(element)
+    for name, value in _decoder_settings(element, source.is_recording).items():
+        if (known := element.find_property(name)) and element.get_property(name) == known.default_value:
+            Gst.util_set_object_arg(element, name, str(value))
+
+
+def _decoder_settings(element: Gst.Element, is_recording: bool) -> dict[str, object]:
+    if element.find_property("enable-max-performance"):  # NVIDIA's decoder.
+        # Its disable-dpb would give frames sooner, but works only for streams with one reference frame.
+        return {"enable-max-performance": True}
+    if not element.find_property("output-corrupt"):  # Only libav's video decoders have it.
+        return {}
+    # Frame threads cost a fifth more CPU in all, which pays only where cores are spare.
+    threads = {"max-threads": min(max(len(os.sched_getaffinity(0)) // 2, 1), _MAX_THREADS)}
+    # Each frame thread would hold a camera's frame back, and the grey smear before a key frame would look clear.
+    return {**threads, **({"max-errors": 0} if is_recording else {"thread-type": "slice", "output-corrupt": False})}

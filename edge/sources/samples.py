@@ -34,12 +34,12 @@ FORMATS = {
 
 
 class SampleFormat:
-    def __init__(self, first: Gst.Sample, bit_depth: int | None) -> None:
+    def __init__(self, first: Gst.Sample, bit_depth: int | None, aspect_correction: float = 1.0) -> None:
         self.caps = first.get_caps()
         info = GstVideo.VideoInfo.new_from_caps(self.caps)
         self.frame_period = info.fps_d / info.fps_n if info.fps_n else None
         self._width, self._height = info.width, info.height
-        self._pixel_aspect = believed_aspect(info.par_n, info.par_d)
+        self._pixel_aspect = believed_aspect(info.par_n * aspect_correction, info.par_d)
         self._format = info.finfo.name
         self._planes = FORMATS[self._format]
         self._offsets, self._strides = info.offset, info.stride

@@ -11,11 +11,14 @@ from edge.core.errors import InputError
 from edge.sources.credentials import redact
 from edge.sources.files import PICTURE_SUFFIXES, check_bit_depth
 
+CSI_ADDRESS = re.compile(r"csi://(?P<camera>[0-9]{1,2})(\?mode=(?P<mode>[0-9]{1,2}))?")
 _PIPELINE = re.compile(r"\s*([a-z][\w-]*(\s[^!]*)?!|\w+src(\s|$)|uridecodebin3?\s)")
+"""How a GStreamer pipeline begins: with an element and a link, or with a source element."""
 _GIGE = re.compile(r"gige://(([a-z0-9-]{1,63}\.)*[a-z0-9-]{1,63})/?", re.IGNORECASE | re.ASCII)
 _RECORDED_INPUT = re.compile(
     r"(^|[\s!(])((multi|split)?file|splitmux|imagesequence|videotest|gio)src\b|\buri\s*=\s*[\"']?file:"
 )
+"""The elements that make a pipeline a recording and not a camera."""
 
 
 class Kind(Enum):
@@ -70,7 +73,9 @@ def _kind_of(text: str) -> Kind:
         return Kind.PICTURES if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES else Kind.VIDEO
     if re.match(r"rtsp[st]?://[^/]", text, re.IGNORECASE):
         return Kind.RTSP
-    if re.fullmatch(r"csi://[0-9]{1,2}", text):
+    if text.lower().startswith("csi://"):
+        if not CSI_ADDRESS.fullmatch(text):
+            raise InputError(f"{redact(text)}: write csi://NUMBER, or csi://NUMBER?mode=NUMBER for a sensor mode")
         return Kind.CSI
     if text.lower().startswith("gige://"):
         if not _GIGE.fullmatch(text):

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from edge.core.errors import EdgeError, InputError
-from edge.sources import pipelines
+from edge.sources import nvidia, pipelines
 from edge.sources.audit import VideoAudit
 from edge.sources.credentials import redact
 from edge.sources.gstreamer import Gst, orientation_at
@@ -18,7 +18,9 @@ from edge.sources.timeline import Decoded
 START_LIMIT_S = 15.0
 """A camera's first picture waits for the connection and then for a key frame."""
 STALL_LIMIT_S = 3.0
+"""A camera that sends no frame for so long has failed."""
 _POLL_NS = 50 * Gst.MSECOND
+"""How soon a wait for a frame notices a stop or an error."""
 
 
 def decode_stream(source: Source, stop: threading.Event) -> Generator[Decoded, None, None]:
@@ -26,7 +28,7 @@ def decode_stream(source: Source, stop: threading.Event) -> Generator[Decoded, N
     pipeline = pipelines.build(source)
     count = 0
     try:
-        pipeline.set_state(Gst.State.PLAYING)
+        pipelines.play(pipeline, source)
         for decoded in _pull(pipeline, source, stop):
             count += 1
             if audit:
@@ -59,7 +61,7 @@ def _pull(pipeline: Gst.Pipeline, source: Source, stop: threading.Event) -> Gene
         error = error or latest_error
         if sample is not None:
             if sample_format is None or not sample.get_caps().is_equal(sample_format.caps):
-                sample_format = SampleFormat(sample, source.bit_depth)
+                sample_format = SampleFormat(sample, source.bit_depth, nvidia.aspect_correction(pipeline))
                 is_turned = pipelines.turns_frames_itself(source, pipeline)
                 orientation = None if is_turned else orientation_at(sink.get_static_pad("sink"))
             buffer = sample.get_buffer()

@@ -42,6 +42,7 @@ def test_kinds(text, kind, is_recording):
         ("videotestsrc ! fakesink", {}, "ends in raw video"),
         ("gige://camera/stream", {}, "gige://ADDRESS"),
         ("csi://front", {}, "csi://NUMBER"),
+        ("csi://0?mode=wide", {}, "mode=NUMBER"),
         ("videotestsrc", {"fps": 0}, "frame rate"),
         ("videotestsrc", {"fps": float("nan")}, "frame rate"),
         ("videotestsrc", {"bit_depth": 7}, "bit depth"),

@@ -13,7 +13,7 @@ import numpy as np
 from edge.cab.inspector import CabInspector
 from edge.cab.track.freezing import STILL
 from edge.cab.video import annotated
-from edge.cli.check.result import Result, failed, passed, warned
+from edge.cli.check import Result, failed, passed, warned
 from edge.config import CameraConfig
 from edge.core.errors import EdgeError
 from edge.core.picture import Frame, as_ratio
@@ -23,8 +23,8 @@ from edge.linescan.intake.blindness import PATIENCE_S
 from edge.model.detections import Detections
 from edge.model.detector import Detector
 from edge.model.inspector import FrameReport
-from edge.sources import read_frames
-from edge.sources.source import identify
+from edge.sources import csi, read_frames
+from edge.sources.source import Kind, identify
 from edge.system.files import write_atomically
 
 LONGEST_LOOK_S = 8.0
@@ -52,8 +52,11 @@ VIEW_REMEDIES = {
 
 def check_camera(camera: CameraConfig, detector: Detector | None, picture: Path) -> Iterator[Result]:
     try:
-        if identify(camera.source).is_recording:
+        if (source := identify(camera.source)).is_recording:
             yield warned("its source is a recording", "before the unit goes into service, set `source` to its camera")
+        if source.kind is Kind.CSI:
+            modes = ", ".join(map(str, csi.list_modes(csi.sensor_of(source)[0])))
+            yield passed(f"it uses mode {csi.choose_mode(source)[0].number} of {modes}")
         yield from _check_cab(camera, detector, picture) if camera.mode == "cab" else _check_lines(camera, picture)
     except EdgeError as error:
         yield failed(error, UNREACHABLE)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import serial
 
-from edge.cli.check.result import Result, failed, passed, warned
+from edge.cli.check import Result, failed, passed, warned
+from edge.cli.check.jetson import remedy_for_ch340
 from edge.config import Config, MqttConfig
 from edge.core.errors import EdgeError, InputError
 from edge.links.mqtt.client import try_broker
@@ -69,6 +70,8 @@ def check_port(config: Config, section: str) -> Iterator[Result]:
         serial.Serial(str(settings.port), settings.baud, exclusive=True).close()
     except PORT_ERRORS as error:
         remedy = PORT_REMEDIES.get(getattr(error, "errno", 0), f"set `port` under [{section}] to the right serial port")
+        if getattr(error, "errno", 0) == errno.ENOENT:
+            remedy = remedy_for_ch340() or remedy
         yield failed(getattr(error, "strerror", None) or error, remedy)
     else:
         yield passed(f"{settings.port} opens at {settings.baud} baud")

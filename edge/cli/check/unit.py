@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from edge.cli.check import Result, failed, passed, warned
 from edge.cli.check.cameras import check_camera
+from edge.cli.check.jetson import check_power_mode
 from edge.cli.check.links import check_broker, check_disk, check_port
-from edge.cli.check.result import Result, failed, passed, warned
 from edge.config import CameraConfig, Config
 from edge.core.errors import EdgeError, reason_of
 from edge.model.detector import Detector
@@ -22,6 +23,7 @@ def check_unit(config: Config, picture_dir: Path) -> Iterator[tuple[str, Result]
     if not (config.mqtt or config.serial):
         yield "configuration", warned("nobody would hear of an alarm", "add [serial] or [mqtt]")
     yield from _named("disk", lambda: check_disk(config))
+    yield from _named("power mode", check_power_mode)
     # All of them first: cameras that share a model need another engine than one camera does.
     models: Models = {}
     for camera in config.cameras:

@@ -84,7 +84,7 @@ class PipelineFeed(Feed):
         may_idle = self.is_triggered and not source.is_recording
         error, has_begun, heard = None, False, time.monotonic()
         try:
-            pipeline.set_state(Gst.State.PLAYING)
+            pipelines.play(pipeline, source)
             while not stop.is_set():
                 sample = sink.try_pull_sample(_WAIT_NS)
                 has_ended = sample is None and sink.is_eos()
