@@ -19,13 +19,11 @@ import numpy as np
 from benchmarks.inputs import data, model, sized
 from benchmarks.rows import Row, at_least, exactly
 from benchmarks.timing import EDGE
-from edge.cab.lane import open_lane
+from edge.cab.pipeline import CabPipeline
 from edge.config import CabConfig, camera_from_options
 from edge.core.picture import BgrPicture, Frame
 from edge.core.state import State
-from edge.model.detector import Detector
-from edge.model.file import ModelFile
-from edge.model.runner import run_frames
+from edge.model.model_set import ModelSet
 
 TIMED = False
 RAIL_CENTRES_M = 1.505
@@ -114,13 +112,12 @@ def trials(height_px, is_on_track=True, weather=None):
 
 def cutouts(count):
     camera = camera_from_options(name="benchmark", mode="cab", source="none", model=model())
-    with Detector(ModelFile.load(model())) as detector:
+    with ModelSet([camera]) as models:
 
         def judged(heights_px, count, **how):
             for height_px in heights_px:
                 for picture, distance_m in islice(trials(height_px, **how), count):
-                    frames = [Frame(picture, 0, 0.0, 0.0)]
-                    yield next(run_frames(open_lane(camera, detector), frames, is_recording=True)), distance_m
+                    yield CabPipeline(camera, models).inspect(Frame(picture, 0, 0.0, 0.0)), distance_m
 
         for name, heights_px, least in (("60 to 300", HEIGHTS_PX[:-2], 95), ("40", [40], 80), ("30", [30], 50)):
             share = np.mean([report.state is State.DANGER for report, _ in judged(heights_px, count)])

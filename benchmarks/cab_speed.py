@@ -73,7 +73,7 @@ def costs_ms(video, count, candidates=lambda region: NOTHING, is_drawn=False):
 
     for frame in islice(read_frames(str(video)), count):
         costs.append([0, 0])
-        regions = clocked(list, inspector.regions(frame))
+        regions = clocked(inspector.early_views, frame) + clocked(inspector.follow_track, frame)
         found = [clocked(soften, candidates(region), 0.7, 0.25) for region in regions]
         report = clocked(inspector.inspect, frame, regions, found)
         if is_drawn:

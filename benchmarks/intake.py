@@ -23,6 +23,7 @@ from edge.linescan.intake import Scanner, open_scanner
 from edge.linescan.intake.feed import Feed
 from edge.linescan.intake.pixel_format import PixelConverter
 from edge.linescan.splitting import Splitter
+from edge.linescan.splitting.reader import open_splitting_network
 from edge.simulator.train import Train
 from edge.sources.aravis_pixels import PixelFormat
 from edge.sources.source import identify
@@ -58,7 +59,8 @@ def buffered(blocks, pixel_format, folder, speed=1.0):
 
 
 def lines_a_second(scanner):
-    splitter, lines, began = Splitter(camera_for("unused").split, None), 0, time.process_time()
+    network = open_splitting_network("openvino")
+    splitter, lines, began = Splitter(camera_for("unused").split, None, network), 0, time.process_time()
     for block in filter(None, scanner.blocks(threading.Event())):
         splitter.feed(block)
         lines += BLOCK_LINES

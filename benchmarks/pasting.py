@@ -23,7 +23,7 @@ class Portal:
     """The path of `edge replay --mode linescan`, without its start-up."""
 
     def __init__(self, camera, detectors):
-        self._camera, self._detectors, self.detector = camera, detectors, detectors.of(camera)
+        self._camera, self._detectors, self.detector = camera, detectors, detectors.detector(camera)
 
     def show(self, pixels):
         cv2.imwrite(self._camera.source, pixels)

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from edge.core.errors import EdgeError
-from edge.core.picture import Picture, encode_jpeg
-from edge.model.backends.base import Backend
+from edge.core.picture import BgrPicture, Picture, encode_jpeg
+from edge.model.backends.base import Backend, EngineSpec
 from edge.model.backends.onnxruntime import CpuBackend
 from edge.model.backends.openvino import OpenVinoBackend
+from edge.model.boxes import BoxNetwork, candidates_from, start_picture
 from edge.model.detections import Detections
 from edge.model.file import KnownAnswer, ModelFile
 from edge.model.fitting import fitted
@@ -38,9 +39,10 @@ def choose_known_answers(model: ModelFile, pictures: Iterable[tuple[str, Picture
     """The float reference gives the answers, and the model's own distance from them sets the tolerances."""
     confident = min(model.metadata.threshold + 0.15, (model.metadata.threshold + 1) / 2)
     pool: list[tuple[float, KnownAnswer]] = []
+    network = BoxNetwork(model)
     with (
-        closing(CpuBackend(model, "float", None)) as reference,
-        closing(OpenVinoBackend(model, model.metadata.precision, None)) as deployed,
+        closing(CpuBackend(network, EngineSpec("float"), None)) as reference,
+        closing(OpenVinoBackend(network, EngineSpec(model.metadata.precision), None)) as deployed,
     ):
         for name, picture in pictures:
             pixels = fitted(picture, model.height, model.width, model.metadata.fit)
@@ -71,9 +73,8 @@ def _answer(
     """The answer, if the picture makes a sound test, and by how many tolerances swapped channels miss it."""
 
     def run(backend: Backend, shown: np.ndarray) -> Detections:
-        backend.inputs[0][:] = shown
-        backend.start(0, confident * WEAKEST_SHARE)
-        return backend.finish(0, confident * WEAKEST_SHARE)
+        start_picture(backend, 0, BgrPicture(np.ascontiguousarray(shown)), confident * WEAKEST_SHARE)
+        return candidates_from(backend.finish(0), confident * WEAKEST_SHARE)
 
     jpeg = encode_jpeg(pixels)
     pixels = pixels_of(jpeg)

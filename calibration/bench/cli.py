@@ -1,6 +1,7 @@
 """The `edge-bench` command. It imports what it needs late, so that help and usage errors come at once."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,7 +45,7 @@ def bench(
     seconds: Annotated[float, Option(min=0.01, max=600, help="How long each figure is timed.")] = 1.0,
 ) -> None:
     """Exit status 1 means that an engine cannot be built or does not give the reference's answers."""
-    from calibration.bench.engines import try_engines
+    from calibration.bench.engines import engines_in_use, try_engines
     from calibration.datasets import open_dataset
     from edge.model.file import ModelFile
 
@@ -52,6 +53,8 @@ def bench(
     dataset = open_dataset(data, tuple(loaded.classes)) if data else None
     records = list(try_engines(loaded, backend, dataset, seconds))
     print(json.dumps(records, indent=2) if as_json else _table(records))
+    for line in engines_in_use(loaded, records):
+        print(line, file=sys.stderr)
     if failed := [record for record in records if record["problem"]]:
         lines = ("{backend} in {precision}, {batch} at once: {problem}".format(**record) for record in failed)
         raise EdgeError("\n".join(lines))

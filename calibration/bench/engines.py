@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,15 @@ from calibration.datasets import Dataset
 from calibration.evaluation import score
 from edge.core.errors import EdgeError
 from edge.model.backends import BackendName, backend_class, resolve
+from edge.model.backends.base import EngineSpec
+from edge.model.backends.tensorrt.engine_cache import forget_interruptions
+from edge.model.boxes import BoxNetwork
 from edge.model.detections import Detections
 from edge.model.detector import Detector
+from edge.model.executor import Choice
 from edge.model.file import ModelFile
 from edge.model.known_answers import WEAKEST_SHARE, error_of, pixels_of
+from edge.model.timings import Timings
 
 log = logging.getLogger(__name__)
 
@@ -35,27 +41,66 @@ def try_engines(
     model: ModelFile, backend: BackendName, dataset: Dataset | None, seconds: float
 ) -> Iterator[dict[str, Any]]:
     """A record for each engine. One that fails does not stop the others."""
-    engines = [(name, kind) for name in _backends(backend) for kind in backend_class(name).forms()]
-    for version in (model, model.in_float()) if model.metadata.precision == "int8" else (model,):
-        with Detector(version, "onnxruntime-cpu") as reference:
-            if reference.step_down:
-                raise EdgeError(f"the reference cannot run this model in INT8: {reference.step_down}")
-            expected = _results_of(reference, dataset)
-        for name, kind in engines:
-            precision = "int8" if version.metadata.precision == "int8" else kind.float_name
-            record = {"backend": kind.name, "precision": precision, "batch": kind.batch}
-            log.info("trying {backend} in {precision}, {batch} at once".format(**record))
-            try:
-                started = time.monotonic()
-                with Detector(version, name, batched=kind.batch > 1) as detector:
-                    if (detector.precision, detector.backend.batch) != (precision, kind.batch):
-                        raise EdgeError(detector.step_down or "the batch engine failed; the log says why")
-                    record |= {"scales_on": detector.backend.scales_on, "start_s": round(time.monotonic() - started, 1)}
-                    record |= _compare(version, _results_of(detector, dataset), expected)
-                    record |= time_stages(detector, seconds)
-            except EdgeError as error:
-                record["problem"] = str(error)
-            yield record | {"result": "FAIL" if record["problem"] else "pass"}
+    forget_interruptions(None)
+    expected = cache(lambda is_int8: _reference(model, "int8" if is_int8 else "float", dataset))
+    for name in _backends(backend):
+        kind, is_float_sound = backend_class(name), False
+        for precision in kind.precisions if model.metadata.precision == "int8" else kind.precisions[1:]:
+            if is_float_sound:
+                break  # A wider float is only slower.
+            results = []
+            for batch in kind.batches:
+                spec = EngineSpec(precision, batch)
+                results.append(_try_engine(model, name, spec, dataset, expected(precision == "int8"), seconds))
+                yield results[-1]
+            is_float_sound = precision != "int8" and not results[0]["problem"]
+
+
+def _reference(model: ModelFile, precision: str, dataset: Dataset | None) -> _Results:
+    with Detector(model, "onnxruntime-cpu", choice=Choice(precision)) as reference:
+        if reference.step_down:
+            raise EdgeError(f"the reference cannot run this model in INT8: {reference.step_down}")
+        return _results_of(reference, dataset)
+
+
+def _try_engine(
+    model: ModelFile,
+    backend: BackendName,
+    spec: EngineSpec,
+    dataset: Dataset | None,
+    expected: _Results,
+    seconds: float,
+) -> dict[str, Any]:
+    """The unit remembers the outcome for an engine that runs. It finds out by itself about one that does not."""
+    kind = backend_class(backend)
+    record: dict[str, Any] = {"backend": kind.name, "precision": spec.precision, "batch": spec.batch}
+    log.info("trying %s in %s", kind.name, spec)
+    try:
+        started = time.monotonic()
+        with Detector(model, backend, batched=spec.batch > 1, choice=Choice(spec.precision)) as detector:
+            executor = detector.executor
+            if (executor.spec.precision, executor.spec.batch) != (spec.precision, spec.batch):
+                raise EdgeError(detector.step_down or "the batch engine failed; the log says why")
+            record |= {"scales_on": executor.backend.scales_on, "start_s": round(time.monotonic() - started, 1)}
+            record |= _compare(model, _results_of(detector, dataset), expected)
+            record |= time_stages(detector, seconds)
+    except EdgeError as error:
+        return record | {"problem": str(error), "result": "FAIL"}
+    timings = Timings.recall(executor.network, kind, spec.batch, None)
+    timings.record(spec.precision, None if record["problem"] else record["latency_ms"])
+    return record | {"result": "FAIL" if record["problem"] else "pass"}
+
+
+def engines_in_use(model: ModelFile, records: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """What the service will make of the timings, in words."""
+    for name, batch in dict.fromkeys((each["backend"], each["batch"]) for each in records if not each["problem"]):
+        timings = Timings.recall(BoxNetwork(model), backend_class(name), batch, None)
+        passed = [
+            each["precision"]
+            for each in records
+            if (each["backend"], each["batch"]) == (name, batch) and not each["problem"]
+        ]
+        yield f"The service will run {name} in {EngineSpec(timings.ranked(passed)[0], batch)}: {timings.in_words()}."
 
 
 def _backends(name: BackendName) -> list[BackendName]:

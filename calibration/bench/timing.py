@@ -18,17 +18,17 @@ _FRAMES = 16
 
 def time_stages(detector: Detector, seconds: float) -> dict[str, float]:
     """Times are medians for a whole batch, in milliseconds."""
-    backend, fit = detector.backend, detector.model.metadata.fit
+    backend, batch, fit = detector.executor.backend, detector.executor.spec.batch, detector.model.metadata.fit
     bgr = _time_frames(detector, _frames(detector, as_bgr), seconds)
     frames = _frames(detector, as_nv12)
     whole = _time_frames(detector, frames, seconds)
 
     def prepare() -> None:
-        for frame in islice(frames, backend.batch):
-            backend.fill(0, frame, frame.whole, fit)
+        for frame in islice(frames, batch):
+            backend.fit(0, frame, frame.whole, fit)
 
     def let_a_batch_finish() -> None:
-        for frame in islice(frames, backend.batch):
+        for frame in islice(frames, batch):
             detector.submit(frame, frame.whole)
         time.sleep(whole["latency_p99_ms"] / 1000)
 
@@ -37,7 +37,7 @@ def time_stages(detector: Detector, seconds: float) -> dict[str, float]:
             detector.collect()
 
     stages = {"prepare": _times_ms(prepare, seconds), "boxes": _times_ms(collect, seconds, let_a_batch_finish)}
-    stages |= {name: _times_ms(run, seconds) for name, run in backend.stages(detector.threshold)}
+    stages |= {name: _times_ms(run, seconds) for name, run in backend.stages()}
     figures = {f"{name}_ms": np.median(times) for name, times in stages.items()} | whole
     figures |= {f"bgr_{name}": figure for name, figure in bgr.items()}
     return {name: round(float(figure), 3 if name.endswith("_ms") else 1) for name, figure in figures.items()}
@@ -50,7 +50,7 @@ def _frames(detector: Detector, form: Callable[[np.ndarray, tuple[int, int]], Pi
 
 
 def _time_frames(detector: Detector, frames: Iterator[Picture], seconds: float) -> dict[str, float]:
-    times = _times_ms(lambda: list(detector.detect_each(islice(frames, detector.backend.batch))), seconds)
+    times = _times_ms(lambda: list(detector.detect_each(islice(frames, detector.executor.spec.batch))), seconds)
     started = time.perf_counter()
     count = sum(1 for _ in detector.detect_each(takewhile(lambda _: time.perf_counter() < started + seconds, frames)))
     return {

@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from edge.cab.geometry.corridor import Corridor, CorridorTracker
 from edge.cab.geometry.ground import Ground
 from edge.cab.geometry.mounting import CameraMounting
+from edge.cab.report import FrameReport
 from edge.cab.track.blindness import Blindness
 from edge.cab.track.freezing import STILL
 from edge.cab.track.visibility import visible_scale
@@ -22,7 +23,6 @@ from edge.core.motion import KMH_PER_MPS
 from edge.core.picture import Frame, Region
 from edge.core.state import State
 from edge.model.detections import Detections
-from edge.model.inspector import FrameReport
 
 # A source with frames this far apart has time for every view, and cannot wait for a crop's turn.
 SLOW_PERIOD_S = 0.095
@@ -45,6 +45,8 @@ class Look:
 
 
 class CabInspector:
+    """Does no I/O and reads no clock, so a recording always replays to the same results."""
+
     def __init__(
         self,
         config: CabConfig,
@@ -91,28 +93,29 @@ class CabInspector:
         source = "learnt" if learnt else "assumed"
         return status | {key: {"value": round(value, 2), "source": source} for key, value in mounting.items()}
 
-    def regions(self, frame: Frame) -> Iterator[Region]:
-        """The rails are followed between the regions and after them, while the detector is already at work."""
+    def early_views(self, frame: Frame) -> list[Region]:
+        """Where the detector can look before this frame's rails are known."""
         whole, last = frame.picture.whole, self._corridor
-        yield whole
-        step_s = frame.time - self._time
+        self._step_s = frame.time - self._time
         # By the source's own rate: a unit that drops frames for want of time must not be given more views.
-        is_slow = step_s >= SLOW_PERIOD_S * max(frame.index - self._index, 1)
+        is_slow = self._step_s >= SLOW_PERIOD_S * max(frame.index - self._index, 1)
         self._index, self._time = frame.index, frame.time
-        turns = 1
-        if last is None or is_slow or (last.ground.width, last.ground.height) != whole[2:]:
-            self._corridor = self._keeper.update(frame)
-            yield from self._views.crops(self._corridor)
-        else:
-            if crops := self._views.crops(last):
-                turns, self._turn = len(crops), self._turn + 1
-                yield crops[self._turn % turns]
-            self._corridor = self._keeper.update(frame)
+        self._turns = 1
+        self._wants_all_views = last is None or is_slow or (last.ground.width, last.ground.height) != whole[2:]
+        if last and not self._wants_all_views and (crops := self._views.crops(last)):
+            self._turns, self._turn = len(crops), self._turn + 1
+            return [whole, crops[self._turn % self._turns]]
+        return [whole]
+
+    def follow_track(self, frame: Frame) -> list[Region]:
+        """Returns the views that had to wait for the rails. It may be a few frames ahead of `inspect`."""
+        self._corridor = self._keeper.update(frame)
         far_scale = max(self._corridor.seen_scale, self._views.least_scale())
         if self._corridor.basis != "assumed":
             far_scale = visible_scale(frame.picture, self._corridor, self._config.vehicle_width_m, far_scale)
         blind = self._blindness.check(frame)
-        self._looks.append(Look(self._corridor, far_scale, blind, min(step_s, LONGEST_STEP_S), turns))
+        self._looks.append(Look(self._corridor, far_scale, blind, min(self._step_s, LONGEST_STEP_S), self._turns))
+        return self._views.crops(self._corridor) if self._wants_all_views else []
 
     def inspect(self, frame: Frame, regions: Sequence[Region], found: Sequence[Detections]) -> FrameReport:
         look, config, speed_mps = self._looks.popleft(), self._config, frame.motion.speed_mps

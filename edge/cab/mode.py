@@ -2,28 +2,27 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
 from edge.cab.clips.recorder import ClipRecorder
 from edge.cab.clips.writer import ClipWriter
 from edge.cab.geometry.mounting_store import MountingStore
-from edge.cab.inspector import CabInspector
-from edge.cab.lane import open_lane, refuse_wagon_model
-from edge.cab.standby import Standby
+from edge.cab.pipeline import CabPipeline, vet_model
+from edge.cab.report import FrameReport
 from edge.cab.status import CabStatus
+from edge.cab.track.blindness import Blindness
 from edge.config import CameraConfig, Config
+from edge.config.camera import Role
 from edge.core.errors import EdgeError
 from edge.core.picture import Frame
 from edge.core.state import State
+from edge.mode import IDLE_S, Mode, ServiceContext
 from edge.model.file import ModelFile
-from edge.model.inspector import FrameReport
-from edge.model.mode import IDLE_S, Mode, ServiceContext
 from edge.model.model_set import ModelSet
-from edge.model.runner import Lane, LiveRunner
 from edge.sources import LiveSource
 from edge.system.frame_stats import FrameStats
 
@@ -31,107 +30,119 @@ from edge.system.frame_stats import FrameStats
 RESIZED_S = 0.5
 
 
-@dataclass
-class _Camera:
-    config: CameraConfig
-    source: LiveSource
-    clips: ClipRecorder | None
-    pace: FrameStats = field(default_factory=FrameStats)
-    inspector: CabInspector | None = None
-    size: tuple[int, int] | None = None
-    resized_at: float = -math.inf
+class CabCamera:
+    def __init__(self, config: CameraConfig, source: LiveSource, clips: ClipRecorder | None) -> None:
+        self.name, self.config, self.source, self.clips = config.name, config, source, clips
+        self.stats = FrameStats()
+        self.pipeline: CabPipeline | None = None
+        self.is_on_standby = False
+        self.standby_check = Blindness(config.cab.frozen_s)
+        self._size: tuple[int, int] | None = None
+        self._resized_at = -math.inf
 
     def allow_for_resizing(self, frame: Frame, report: FrameReport) -> FrameReport:
-        before, self.size = self.size, (frame.picture.width, frame.picture.height)
-        if before not in (None, self.size) and not self.source.is_recording:
-            self.resized_at = frame.received
-        if report.state >= State.FAULT or frame.received - self.resized_at >= RESIZED_S:
+        before, self._size = self._size, (frame.picture.width, frame.picture.height)
+        if before not in (None, self._size) and not self.source.is_recording:
+            self._resized_at = frame.received
+        if report.state >= State.FAULT or frame.received - self._resized_at >= RESIZED_S:
             return report
         record = report.record | {"state": State.FAULT.word, "reason": "resized"}
         return FrameReport(State.FAULT, record, "resized", events=report.events)
 
 
 class CabMode(Mode):
-    board: CabStatus
+    """Each camera has at most one frame in flight: a second would only grow old in a queue."""
 
-    def __init__(self, config: Config, host: ServiceContext) -> None:
-        self._host = host
+    status: CabStatus
+
+    def __init__(self, config: Config, service: ServiceContext) -> None:
+        self._service = service
         self._new_frame = threading.Event()
-        writer = ClipWriter(config.clips, config.state_dir, host.raise_event) if config.clips.quota_mb else None
-        self._cameras = {
-            camera.name: _Camera(
+        writer = ClipWriter(config.clips, config.state_dir, service.raise_event) if config.clips.quota_mb else None
+        cameras = [
+            CabCamera(
                 camera,
                 LiveSource(camera.source, self._new_frame.set, fps=camera.fps, bit_depth=camera.bit_depth),
                 ClipRecorder(camera.name, config.clips, writer) if writer else None,
             )
             for camera in config.cameras
-        }
-        cameras = self._cameras.values()
+        ]
+        self._cameras = {camera.name: camera for camera in cameras}
+        self._waiting = list(cameras)
+        self._in_flight: deque[CabCamera] = deque()
         self._mountings = MountingStore(
-            config.state_dir, lambda: {each.config.name: each.inspector.mounting for each in cameras if each.inspector}
+            config.state_dir, lambda: {each.name: each.pipeline.inspector.mounting for each in cameras if each.pipeline}
         )
-        self._is_settling = False
         self.is_recording = any(each.source.is_recording for each in cameras)
-        self.board = CabStatus([(each.config, each.source) for each in cameras], host.raise_event, host.motion)
-        self._standbys = {
-            each.config.name: Standby(each.config, each.source, self.board, host.motion) for each in cameras
-        }
+        self.status = CabStatus([(each.config, each.source) for each in cameras], service.raise_event, service.motion)
         self.workers = [each for each in (self._mountings, writer, *(each.clips for each in cameras)) if each]
 
     @staticmethod
-    def vet(camera: CameraConfig, models: Sequence[ModelFile]) -> None:
-        refuse_wagon_model(camera, models[0])
+    def vet(camera: CameraConfig, models: Mapping[Role, ModelFile]) -> None:
+        vet_model(camera, models["detector"])
 
-    def start(self, detectors: ModelSet, stack: ExitStack) -> None:
-        self.rebind(detectors)
+    def start(self, models: ModelSet, stack: ExitStack) -> None:
         for camera in self._cameras.values():
+            camera.pipeline = CabPipeline(camera.config, models, self._mountings.recall(camera.name))
             stack.enter_context(camera.source)
-
-    def settle(self) -> bool:
-        self._is_settling = True
-        while finished := self._runner.step():
-            self._pass_on(*finished)
-        self._is_settling = False
-        return True
-
-    def rebind(self, detectors: ModelSet) -> None:
-        lanes = {}
-        for name, camera in self._cameras.items():
-            detector = detectors.of(camera.config)
-            lane = open_lane(camera.config, detector, None if camera.inspector else self._mountings.recall(name))
-            if camera.inspector:
-                camera.inspector.use_model(detector.model.classes, detector.model.width, detector.model.height)
-                lane = replace(lane, inspector=camera.inspector)
-            camera.inspector = cast(CabInspector, lane.inspector)
-            lanes[lane] = partial(self._take, name)
-        self._runner: LiveRunner[FrameReport] = LiveRunner(dict(lanes))
-
-    def _take(self, name: str) -> Frame | None:
-        return None if self._is_settling else self._standbys[name].take()
 
     def step(self) -> None:
         self._new_frame.clear()
-        if finished := self._runner.step():
-            self._pass_on(*finished)
+        for camera in list(self._waiting):
+            assert camera.pipeline
+            if camera.pipeline.detector.has_room and (frame := self._frame_to_inspect(camera)):
+                camera.pipeline.start(frame)
+                self._waiting.remove(camera)
+                self._in_flight.append(camera)
+        if self._in_flight:
+            self._finish_oldest()
         elif not self._new_frame.wait(IDLE_S):
-            self.board.assess()
+            self.status.assess()
         if stuck := [name for name, camera in self._cameras.items() if camera.source.is_stuck]:
             raise EdgeError(f"the driver of the camera {stuck[0]} has hung")
 
-    def _pass_on(self, lane: Lane[FrameReport], frame: Frame, report: FrameReport) -> None:
-        camera = self._cameras[lane.name]
+    def _frame_to_inspect(self, camera: CabCamera) -> Frame | None:
+        """The newest, with the vehicle's motion, unless the vehicle travels the other way."""
+        active = self.status.active_cameras
+        # With several cameras, one that waited for its next frame would lose its turn to another.
+        if not (frame := camera.source.take(prefer_next=active == [camera.name])):
+            return None
+        is_active = camera.name in active
+        if camera.is_on_standby or not is_active:
+            # A picture that froze on standby would be new to the inspector, however old it is. The check is not
+            # told the speed, which would excuse it: every reversal is at a standstill.
+            is_frozen = camera.standby_check.check(frame) == "frozen"
+            if is_active and is_frozen:
+                self.status.post(camera.name, FrameReport(State.FAULT, {}, "frozen"), frame.received)
+            camera.is_on_standby = is_frozen or not is_active
+        return None if camera.is_on_standby else replace(frame, motion=self._service.motion())
+
+    def _finish_oldest(self) -> None:
+        self._waiting.append(camera := self._in_flight.popleft())
+        assert camera.pipeline
+        frame, report = camera.pipeline.finish()
         report = camera.allow_for_resizing(frame, report)
-        self.board.post(lane.name, report, frame.received)
-        camera.pace.note(frame.received)
+        self.status.post(camera.name, report, frame.received)  # This wakes the serial link.
+        camera.stats.note(frame.received)
         for event in (camera.clips.see(frame, report) if camera.clips else report).events:
-            self._host.raise_event(event, lane.name)
-        self._host.offer_record(lane.name, report.record, frame.received)
+            self._service.raise_event(event, camera.name)
+        self._service.offer_record(camera.name, report.record, frame.received)
+
+    def settle(self) -> bool:
+        while self._in_flight:
+            self._finish_oldest()
+        return True
+
+    def rebind(self, models: ModelSet) -> None:
+        for camera in self._cameras.values():
+            assert camera.pipeline
+            camera.pipeline.use_models(models)
 
     def camera_health(self, name: str) -> dict[str, Any]:
         camera = self._cameras[name]
         return {
             "problem": camera.source.problem,
-            **camera.pace.health(),
+            **camera.stats.health(),
             "dropped": camera.source.dropped,
-            "geometry": camera.inspector and camera.inspector.geometry_status(),
+            "geometry": camera.pipeline and camera.pipeline.inspector.geometry_status(),
         }

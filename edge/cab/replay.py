@@ -1,6 +1,5 @@
 """Runs one camera's inspector over every frame of a source, without the links."""
 
-from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -8,14 +7,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from edge.cab.lane import open_lane
+from edge.cab.pipeline import CabPipeline
 from edge.cab.video import AnnotatedVideo, frame_rate
 from edge.config import CameraConfig
 from edge.core.errors import InputError
 from edge.core.motion import Motion
 from edge.core.picture import Frame
-from edge.model.detector import Detector
-from edge.model.file import ModelFile
+from edge.model.model_set import ModelSet
 from edge.model.runner import FRAMES_AHEAD, run_frames
 from edge.sources import read_frames
 from edge.sources.source import identify
@@ -29,7 +27,7 @@ def replay(
     if video_path:
         _check_video_path(video_path, camera.source)
     with ExitStack() as stack:
-        detector = stack.enter_context(Detector(ModelFile.load(camera.model), camera.backend, camera.threshold))
+        pipeline = CabPipeline(camera, stack.enter_context(ModelSet([camera])))
         frames: Iterator[Frame] = stack.enter_context(
             closing(read_frames(camera.source, fps=camera.fps, bit_depth=camera.bit_depth))
         )
@@ -38,16 +36,10 @@ def replay(
             first = list(islice(frames, FRAMES_AHEAD))
             fps, frames = frame_rate([frame.time for frame in first]), chain(first, frames)
             video = stack.enter_context(closing(AnnotatedVideo(video_path, fps, camera.cab)))
-        started: deque[Frame] = deque()
-
-        def start(frame: Frame) -> Frame:
-            started.append(replace(frame, motion=motion))
-            return started[-1]
-
-        for report in run_frames(open_lane(camera, detector), map(start, frames), is_recording=is_recording):
-            picture = started.popleft().picture
+        moving = (replace(frame, motion=motion) for frame in frames)
+        for frame, report in run_frames(pipeline, moving, is_recording=is_recording):
             if video:
-                video.add(picture, report.record)
+                video.add(frame.picture, report.record)
             yield report.record
             yield from ({"type": event.type, **event.details} for event in report.events)
 

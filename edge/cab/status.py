@@ -1,4 +1,4 @@
-"""Each cab camera's standing, from the age of its evidence and the way of travel."""
+"""Each cab camera's status, from the age of its evidence and the way of travel."""
 
 import math
 import time
@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
+from edge.cab.report import FrameReport
 from edge.config import CameraConfig
 from edge.core.events import Event
 from edge.core.motion import Direction, Motion
 from edge.core.state import State
 from edge.core.status import STANDBY, WAKING, Assessment, CameraStatus, UnitStatus
-from edge.model.inspector import FrameReport
 
 
-class Feed(Protocol):
-    """The signs of life that the board reads from a source."""
+class SignsOfLife(Protocol):
+    """What the status reads from a source."""
 
     @property
     def last_received(self) -> float | None: ...
@@ -27,7 +27,7 @@ class Feed(Protocol):
 class CabStatus(UnitStatus):
     def __init__(
         self,
-        cameras: Sequence[tuple[CameraConfig, Feed]],
+        cameras: Sequence[tuple[CameraConfig, SignsOfLife]],
         raise_event: Callable[[Event, str | None], None],
         motion: Callable[[], Motion],
         clock: Callable[[], float] = time.monotonic,
@@ -56,7 +56,7 @@ class CabStatus(UnitStatus):
             self._blind_end_leads = all(camera.faces != direction for camera, _ in self._cameras)
         return Assessment({each.name: self._judge(each, feed, direction) for each, feed in self._cameras})
 
-    def _judge(self, camera: CameraConfig, feed: Feed, direction: Direction | None) -> CameraStatus:
+    def _judge(self, camera: CameraConfig, feed: SignsOfLife, direction: Direction | None) -> CameraStatus:
         now, active = self._clock(), direction in (camera.faces, None)
         if active and self._last and not self._last.cameras[camera.name].active:
             self._woke[camera.name] = now

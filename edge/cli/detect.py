@@ -1,37 +1,40 @@
 """Everything that a model finds in the whole of each frame."""
 
+from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
 from edge.core.errors import EdgeError
-from edge.core.picture import Frame, Region
-from edge.model.detections import Detections
+from edge.core.picture import Frame
 from edge.model.detector import Detector
-from edge.model.runner import Lane, run_frames
+from edge.model.runner import run_frames
 from edge.sources import read_frames
 from edge.sources.source import Source
 
 
-class WholeFrameInspector:
-    def __init__(self, classes: Sequence[str]) -> None:
-        self._classes = classes
+class WholeFrames:
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._started: deque[Frame] = deque()
 
-    def regions(self, frame: Frame) -> list[Region]:
-        return [frame.picture.whole]
+    def start(self, frame: Frame) -> None:
+        self._detector.submit(frame.picture, frame.picture.whole)
+        self._started.append(frame)
 
-    def inspect(self, frame: Frame, regions: Sequence[Region], found: Sequence[Detections]) -> dict[str, Any]:
-        (detections,) = found
+    def finish(self) -> tuple[Frame, dict[str, Any]]:
+        frame, detections = self._started.popleft(), self._detector.collect()
         if detections.invalid:
             raise EdgeError(f"{frame.name}, frame {frame.index}: the model put out NaN, so nothing is known of it")
-        record = {"source": frame.name, "frame": frame.index, "detections": detections.to_records(self._classes)}
-        return record | {"truncated": True} if detections.truncated else record
+        found = detections.to_records(self._detector.model.classes)
+        record = {"source": frame.name, "frame": frame.index, "detections": found}
+        return frame, record | {"truncated": True} if detections.truncated else record
 
 
 def detect_in(detector: Detector, sources: Sequence[Source]) -> Generator[dict[str, Any], None, None]:
-    lane = Lane("detect", detector, WholeFrameInspector(detector.model.classes))
+    is_recording = all(source.is_recording for source in sources)
     with closing(_frames_of(sources)) as frames:
-        yield from run_frames(lane, frames, is_recording=all(source.is_recording for source in sources))
+        yield from (record for _, record in run_frames(WholeFrames(detector), frames, is_recording=is_recording))
 
 
 def _frames_of(sources: Sequence[Source]) -> Generator[Frame, None, None]:

@@ -28,19 +28,27 @@ def build(
         Path | None, Option(file_okay=False, help="Where engines are kept.", show_default="~/.cache/rail-edge")
     ] = None,
 ) -> None:
-    """Build and cache a model's engines on this machine, and test them against the model's known answers."""
+    """Build and cache the engines of a model and of the unit's own networks, and test them on their known answers."""
+    from edge.config.camera import SHIPPED_NETWORKS
     from edge.model.backends import backend_class
-    from edge.model.detector import Detector
+    from edge.model.backends.tensorrt.engine_cache import forget_interruptions
+    from edge.model.boxes import BoxNetwork
+    from edge.model.executor import Executor
     from edge.model.file import ModelFile
+    from edge.model.network_file import NetworkFile
 
-    loaded = ModelFile.load(model)
-    for kind in backend_class(backend).forms():
+    detector = BoxNetwork(ModelFile.load(model))
+    forget_interruptions(cache_dir)
+    for network, batch in (
+        *((detector, batch) for batch in backend_class(backend).batches),
+        *((NetworkFile.load(path), 1) for path in SHIPPED_NETWORKS.values()),
+    ):
         started = time.monotonic()
-        with Detector(loaded, backend, batched=kind.batch > 1, cache_dir=cache_dir) as detector:
-            print(f"{loaded.id}: passed its self-test on {detector.description}", end=", ")
+        with Executor(network, backend, batch > 1, cache_dir) as executor:
+            print(f"{network.id}: passed its self-test on {executor.description}", end=", ")
             print(f"after {time.monotonic() - started:.1f} s", flush=True)
-            if detector.step_down:
-                print(f"stepped down from INT8: {detector.step_down}")
+            if executor.has_failed:
+                print(f"stepped down from {executor.step_down}")
 
 
 @app.command()

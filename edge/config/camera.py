@@ -20,6 +20,12 @@ MAX_AGE_S = 1.0
 LONGEST_WAIT_S = 60
 Wait = Annotated[float, Field(gt=0, le=LONGEST_WAIT_S)]
 
+Role = Literal["detector", "groups", "bolts", "splitter"]
+"""What a camera uses a network for."""
+
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED_NETWORKS: dict[Role, Path] = {"splitter": _PACKAGE / "linescan/splitting/network.onnx"}
+
 _ADDRESS_OR_PIPELINE = re.compile(r"://|!|^\s*\w+src(\s|$)")
 
 
@@ -67,11 +73,19 @@ class CameraConfig(Section):
 
     @property
     def looks_for_objects(self) -> bool:
-        return self.model not in self.models[1:]
+        return self.model not in (path for role, path in self.models.items() if role != "detector")
 
     @property
-    def models(self) -> list[Path]:
-        return [self.model, *([self.bolts.groups_model, self.bolts.bolts_model] if self.bolts else [])]
+    def models(self) -> dict[Role, Path]:
+        """The detectors' files, which can be changed while the service runs."""
+        if not self.bolts:
+            return {"detector": self.model}
+        return {"detector": self.model, "groups": self.bolts.groups_model, "bolts": self.bolts.bolts_model}
+
+    @property
+    def networks(self) -> dict[Role, Path]:
+        """The files of the networks that are no detectors."""
+        return {"splitter": SHIPPED_NETWORKS["splitter"]} if self.mode == "linescan" else {}
 
     @field_validator("source")
     @classmethod

@@ -1,13 +1,13 @@
 """Takes one camera's trains through its models, a stretch at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from edge.config import CameraConfig
+from edge.config.camera import Role
 from edge.core.picture import Picture, Region
 from edge.linescan.blanks import hides_wagon, went_blank
 from edge.linescan.inspection import BoltCascade, ObjectSearch
@@ -29,20 +29,20 @@ MIN_LINE_PX = 32
 TRACK_LINES = 200
 
 
-def open_checks(camera: CameraConfig, lookers: Sequence[Looker]) -> tuple[ObjectSearch | None, BoltCascade | None]:
-    """The lookers are in the order of the camera's `models`. Raises InputError if the settings do not suit them."""
-    main, *cascade = lookers
+def open_checks(camera: CameraConfig, lookers: Mapping[Role, Looker]) -> tuple[ObjectSearch | None, BoltCascade | None]:
+    """Raises InputError if the settings do not suit them."""
+    main = lookers["detector"]
     search = ObjectSearch(camera.objects, main, camera.split.coupler_classes) if camera.looks_for_objects else None
-    return search, BoltCascade(camera.bolts, *cascade) if camera.bolts else None
+    return search, BoltCascade(camera.bolts, lookers["groups"], lookers["bolts"]) if camera.bolts else None
 
 
 class CameraJudge:
     def __init__(
-        self, receiver: Receiver, detectors: ModelSet, on_progress: Callable[[], None], *, pictures: bool
+        self, receiver: Receiver, models: ModelSet, on_progress: Callable[[], None], *, pictures: bool
     ) -> None:
         self.receiver = receiver
         self.wagons = 0
-        self._detectors = detectors
+        self._models = models
         self._on_progress = on_progress
         self._pictures = pictures
         self._start: int | None = None
@@ -107,11 +107,11 @@ class CameraJudge:
 
     def _open_models(self) -> None:
         camera = self.receiver.camera
-        self._model_id = self._detectors.of(camera).model.id
-        self._search, self._cascade = open_checks(camera, [self._looker(path) for path in camera.models])
+        self._model_id = self._models.detector(camera).model.id
+        self._search, self._cascade = open_checks(camera, {role: self._looker(role) for role in camera.models})
 
-    def _looker(self, path: Path) -> Looker:
-        detector = self._detectors.of(self.receiver.camera, path)
+    def _looker(self, role: Role) -> Looker:
+        detector = self._models.detector(self.receiver.camera, role)
 
         def look(picture: Picture, regions: Iterable[Region]) -> Iterator[Detections]:
             for found in detector.look(picture, regions):

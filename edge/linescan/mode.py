@@ -3,11 +3,12 @@
 import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from edge.config import CameraConfig, Config
+from edge.config.camera import Role
 from edge.core.errors import InputError
 from edge.core.events import Event, Fault
 from edge.linescan.camera import CameraJudge, open_checks
@@ -19,8 +20,8 @@ from edge.linescan.status import PortalStatus
 from edge.linescan.verdicts.held import HeldVerdicts
 from edge.linescan.verdicts.results import Sighting, TrainSummary
 from edge.links.serial.wheel_sensor import WheelSensor
+from edge.mode import IDLE_S, Mode, ServiceContext
 from edge.model.file import ModelFile
-from edge.model.mode import IDLE_S, Mode, ServiceContext
 from edge.model.model_set import ModelSet
 from edge.system.frame_stats import FrameStats
 from edge.system.quota import QuotaFolder
@@ -33,17 +34,19 @@ ACK_POLL_S = 0.25
 
 
 class PortalMode(Mode):
-    board: PortalStatus
+    status: PortalStatus
 
-    def __init__(self, config: Config, host: ServiceContext) -> None:
-        self._host = host
+    def __init__(self, config: Config, service: ServiceContext) -> None:
+        self._service = service
         self._news = threading.Event()
         self._spool_dir = config.state_dir / "spool"
-        wheels = config.wheel_sensor and WheelSensor(config.wheel_sensor, lambda event: host.raise_event(event, None))
+        wheels = config.wheel_sensor and WheelSensor(
+            config.wheel_sensor, lambda event: service.raise_event(event, None)
+        )
         self._receivers = {
             camera.name: Receiver(
                 camera,
-                open_scanner(camera, host.motion, wheels.listener() if wheels else None),
+                open_scanner(camera, service.motion, wheels.listener() if wheels else None),
                 config.portal,
                 self._spool_dir,
                 self._news.set,
@@ -60,18 +63,24 @@ class PortalMode(Mode):
         self._pictures = QuotaFolder(config.state_dir / "wagons", config.portal.pictures_mb * 1e6)
         self._paces = {name: FrameStats() for name in self._receivers}
         self._judges: dict[str, CameraJudge] = {}
-        self._fault = Fault("verdicts", host.raise_event)
-        self._loss = Fault("lines", host.raise_event)
-        self.board = PortalStatus(list(self._receivers.values()), self._verdicts, host.raise_event)
+        self._fault = Fault("verdicts", service.raise_event)
+        self._loss = Fault("lines", service.raise_event)
+        self.status = PortalStatus(list(self._receivers.values()), self._verdicts, service.raise_event)
         self.workers = [wheels] if wheels else []
 
     @staticmethod
-    def vet(camera: CameraConfig, models: Sequence[ModelFile]) -> None:
-        open_checks(camera, [Looker(each.metadata, each.width, each.height, lambda *_: iter(())) for each in models])
+    def vet(camera: CameraConfig, models: Mapping[Role, ModelFile]) -> None:
+        open_checks(
+            camera,
+            {
+                role: Looker(each.metadata, each.width, each.height, lambda *_: iter(()))
+                for role, each in models.items()
+            },
+        )
 
-    def start(self, detectors: ModelSet, stack: ExitStack) -> None:
+    def start(self, models: ModelSet, stack: ExitStack) -> None:
         self._judges = {
-            name: CameraJudge(receiver, detectors, self._host.note_progress, pictures=True)
+            name: CameraJudge(receiver, models, self._service.note_progress, pictures=True)
             for name, receiver in self._receivers.items()
         }
         self._runner = PortalRunner(list(self._judges.values()), self._verdicts.next_train_id)
@@ -80,7 +89,7 @@ class PortalMode(Mode):
         shutil.rmtree(self._spool_dir, ignore_errors=True)
         stack.callback(shutil.rmtree, self._spool_dir, ignore_errors=True)
         for receiver in self._receivers.values():
-            stack.enter_context(receiver)
+            stack.enter_context(receiver.splitting_with(models.executor(receiver.camera, "splitter")))
 
     def step(self) -> None:
         self._news.clear()
@@ -89,7 +98,7 @@ class PortalMode(Mode):
         for result in self._runner.due():
             self._pass_on(*result)
         if self._runner.is_idle:
-            self.board.trains_closed = sum(receiver.trains_judged for receiver in self._receivers.values())
+            self.status.trains_closed = sum(receiver.trains_judged for receiver in self._receivers.values())
             for receiver in self._receivers.values():
                 if receiver.failure and not self.is_recording:
                     raise receiver.failure
@@ -99,14 +108,14 @@ class PortalMode(Mode):
                 self._raise(event)
         self._fault.note(self._verdicts.problem)
         self._note_losses()
-        self.board.assess()
+        self.status.assess()
         if not has_worked:
             self._news.wait(IDLE_S)
 
     def settle(self) -> bool:
         return self._runner.is_idle
 
-    def rebind(self, detectors: ModelSet) -> None:
+    def rebind(self, models: ModelSet) -> None:
         """Each train asks for its detectors afresh."""
 
     def _note_losses(self) -> None:
@@ -125,7 +134,7 @@ class PortalMode(Mode):
             scanned = None if self.is_recording else sighting.period[1]
             self._paces[sighting.camera].note(scanned, sighting.span.end - sighting.span.start)
         self._raise(event, sightings[0].camera if sightings else None)
-        self._host.note_progress()
+        self._service.note_progress()
 
     def _keep_picture(self, train: TrainSummary, sighting: Sighting) -> str | None:
         """Its file's name, or None if there is no room."""
@@ -135,7 +144,7 @@ class PortalMode(Mode):
         return None
 
     def _raise(self, event: Event, camera: str | None = None) -> None:
-        self._host.raise_event(event, camera or self._first_camera, wait=True)
+        self._service.raise_event(event, camera or self._first_camera, wait=True)
 
     def camera_health(self, name: str) -> dict[str, Any]:
         receiver, judge = self._receivers[name], self._judges.get(name)

@@ -15,6 +15,7 @@ from edge.linescan.parts import Block, Cut, Span, TrainEnd, TrainStart
 from edge.linescan.splitting import Splitter
 from edge.linescan.spool import Spool
 from edge.linescan.standstill import Standstill
+from edge.model.executor import Executor
 from edge.system.worker import Worker
 
 # A triggered camera that falls silent on empty background has seen the train's tail.
@@ -55,13 +56,17 @@ class Receiver(Worker):
         self.crash: Exception | None = None
         """After this, no more cuts come, so whoever waits for them must raise it."""
         self._standstill = None if scanner.is_recording else Standstill()
-        self._splitter = Splitter(camera.split, scanner.mm_per_px)
         self._on_news = on_news
         self._max_stop_s = portal.max_stop_s
         self._in_real_time = in_real_time
         self._last_block = 0.0
         self._idle_from = self._vehicle_to = self._glanced_to = 0
         self._glanced = -math.inf
+
+    def splitting_with(self, network: Executor) -> "Receiver":
+        """Before it starts. The network is this thread's from then on."""
+        self._splitter = Splitter(self.camera.split, self.scanner.mm_per_px, network)
+        return self
 
     @property
     def sees_vehicle(self) -> bool:

@@ -19,7 +19,7 @@ from edge.linescan.intake import Scanner, open_scanner
 from edge.linescan.receiver import Receiver
 from edge.linescan.runner import PortalRunner
 from edge.linescan.spool import Spool
-from edge.model.mode import IDLE_S
+from edge.mode import IDLE_S
 from edge.model.model_set import ModelSet
 
 log = logging.getLogger(__name__)
@@ -30,28 +30,28 @@ def replay(
 ) -> Generator[dict[str, Any], None, None]:
     scanner = open_scanner(camera, lambda: motion, None)
     with ExitStack() as stack:
-        detectors = stack.enter_context(closing(ModelSet([camera])))
+        models = stack.enter_context(closing(ModelSet([camera])))
         report = None
         if report_path:
             from edge.linescan.verdicts.report import TrainReport
 
             report = stack.enter_context(TrainReport(report_path, scanner.name))
-        detectors.open()
-        for event in inspect_trains(camera, scanner, detectors, pictures=bool(report)):
+        models.open()
+        for event in inspect_trains(camera, scanner, models, pictures=bool(report)):
             if report:
                 report.add(event)
             yield _record(event, scanner)
 
 
 def inspect_trains(
-    camera: CameraConfig, scanner: Scanner, detectors: ModelSet, *, pictures: bool = False
+    camera: CameraConfig, scanner: Scanner, models: ModelSet, *, pictures: bool = False
 ) -> Generator[Event, None, None]:
     news, numbers = threading.Event(), count(1)
     with TemporaryDirectory(prefix="rail-edge-") as folder:
         receiver = Receiver(camera, scanner, PortalConfig(), Path(folder), news.set, in_real_time=False)
-        judge = CameraJudge(receiver, detectors, lambda: None, pictures=pictures)
+        judge = CameraJudge(receiver, models, lambda: None, pictures=pictures)
         runner = PortalRunner([judge], lambda: str(next(numbers)))
-        with receiver:
+        with receiver.splitting_with(models.executor(camera, "splitter")):
             while not (receiver.ended and runner.is_idle):
                 news.clear()
                 has_worked = runner.step()

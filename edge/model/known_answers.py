@@ -1,15 +1,17 @@
 """The self-test: a runtime can load a valid graph without complaint and still return nonsense."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
-from edge.core.picture import BgrPicture
-from edge.model.backends.base import Backend, GraphRefused
+from edge.model.backends.base import GraphRefused
 from edge.model.detections import Detections, iou
 from edge.model.file import KnownAnswer
 from edge.model.nms import suppress
+
+Trial = TypeVar("Trial")
 
 MIN_IOU = 0.7
 WEAKEST_SHARE = 0.4
@@ -40,19 +42,6 @@ def _best_scores(objects: Detections, others: Detections, min_iou: float) -> np.
     return (same * others.scores).max(axis=1, initial=0)
 
 
-def prove(backend: Backend, answers: Sequence[KnownAnswer]) -> None:
-    """Every slot sees every picture while the others hold different ones, so a stale or shared buffer fails too."""
-    pictures = [BgrPicture(pixels_of(answer.jpeg)) for answer in answers]
-    for turn in range(len(answers)):
-        given = [(turn + slot) % len(answers) for slot in range(backend.slot_count)]
-        for slot, index in enumerate(given):
-            backend.fill(slot, pictures[index], pictures[index].whole, "stretch")
-            backend.start(slot, answers[index].confident * WEAKEST_SHARE)
-        for slot, index in enumerate(given):
-            answer = answers[index]
-            error = error_of(backend.finish(slot, answer.confident * WEAKEST_SHARE), answer)
-            if not error <= answer.tolerance:  # NaN fails too.
-                raise GraphRefused(
-                    f"it fails the self-test: scores on {answer.name} are off by {error:.2f}, "
-                    f"where {answer.tolerance:.2f} is allowed"
-                )
+def turns(trials: Sequence[Trial], slot_count: int) -> list[list[Trial]]:
+    """Every slot sees every trial while the others hold different ones, so a stale or shared buffer fails too."""
+    return [[trials[(turn + slot) % len(trials)] for slot in range(slot_count)] for turn in range(len(trials))]

@@ -1,26 +1,28 @@
-"""The detectors of a unit. Cameras with the same model and settings share one."""
+"""The networks of a unit, by camera and role. Cameras with the same model and settings share a detector."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from edge.config import CameraConfig
+from edge.config.camera import Role
 from edge.model.backends import BackendName
 from edge.model.backends.tensorrt.engine_cache import stored_engines_only
 from edge.model.detector import Detector
+from edge.model.executor import Choice, Executor
 from edge.model.file import ModelFile
+from edge.model.network_file import NetworkFile
 
 log = logging.getLogger(__name__)
 
 CAMERAS_FOR_BATCHES = 3
 """Fewer cab cameras, of which one often stands by, would run batches half empty."""
 
-Models = dict[str, list[ModelFile]]
-"""For each camera, in the order of its `models`."""
+Models = dict[str, dict[Role, ModelFile]]
+"""By the name of their camera."""
 
 
 @dataclass(frozen=True)
@@ -33,75 +35,93 @@ class ModelKey:
     batched: bool
     model: ModelFile = field(compare=False)
 
-    def open(self, step_down: str | None = None) -> Detector:
-        """`step_down` is why INT8 is known to fail, which is then not tried again."""
-        model = self.model.in_float() if step_down else self.model
-        detector = Detector(model, self.backend, self.threshold, self.batched)
-        detector.step_down = step_down or detector.step_down
-        return detector
+    def open(self, choice: Choice | None = None) -> Detector:
+        return Detector(self.model, self.backend, self.threshold, self.batched, None, choice)
 
 
 def load_models(cameras: Sequence[CameraConfig]) -> Models:
     load = cache(ModelFile.load)
-    return {camera.name: [load(path) for path in camera.models] for camera in cameras}
+    return {camera.name: {role: load(path) for role, path in camera.models.items()} for camera in cameras}
 
 
-def key_of(camera: CameraConfig, models: Models, path: Path | None = None) -> ModelKey:
-    place = camera.models.index(path or camera.model)
-    model = models[camera.name][place]
-    is_shared = sum(model.id == each[0].id for each in models.values()) >= CAMERAS_FOR_BATCHES
+def key_of(camera: CameraConfig, models: Models, role: Role = "detector") -> ModelKey:
+    model = models[camera.name][role]
+    is_shared = sum(model.id == each["detector"].id for each in models.values()) >= CAMERAS_FOR_BATCHES
     batched = model.metadata.view != "wagon" if camera.mode == "linescan" else is_shared
-    return ModelKey(model.id, camera.backend, None if place else camera.threshold, batched, model)
+    threshold = camera.threshold if camera.models[role] == camera.model else None
+    return ModelKey(model.id, camera.backend, threshold, batched, model)
 
 
 class ModelSet:
-    """The constructor reads the model files, unless it is given them; `open` builds and proves their engines."""
+    """The constructor reads the files, unless it is given the models; `open` builds and proves their engines."""
 
     def __init__(self, cameras: list[CameraConfig], models: Models | None = None) -> None:
         self._cameras = cameras
         self.models = models or load_models(cameras)
-        self._open: dict[ModelKey, Detector] = {}
+        self._networks = {
+            (camera.name, role): (NetworkFile.load(path), camera.backend)
+            for camera in cameras
+            for role, path in camera.networks.items()
+        }
+        self._detectors: dict[ModelKey, Detector] = {}
+        self._executors: dict[tuple[str, Role], Executor] = {}
 
-    def needs(self, models: Models) -> list[ModelKey]:
-        return list(dict.fromkeys(key_of(each, models, path) for each in self._cameras for path in each.models))
+    def keys(self, models: Models) -> list[ModelKey]:
+        return list(dict.fromkeys(key_of(each, models, role) for each in self._cameras for role in each.models))
 
     def open(self) -> None:
         self.swap(self.models, {}, {})
 
-    def swap(
-        self, models: Models, ready: Mapping[ModelKey, Detector], step_downs: Mapping[ModelKey, str | None]
-    ) -> None:
+    def swap(self, models: Models, ready: Mapping[ModelKey, Detector], choices: Mapping[ModelKey, Choice]) -> None:
         """Change to these models, or raise and change nothing. Detectors that are not `ready` are opened here."""
-        past, present = self._open, {}
+        # Each camera has executors of its own, since a line-scan camera runs its splitter on its own thread.
+        for (camera, role), (network, backend) in self._networks.items():
+            if (camera, role) not in self._executors:
+                executor = self._executors[camera, role] = Executor(network, backend)
+                log.info("%s runs on %s", network.id, executor.description)
+        past, present = self._detectors, {}
         with ExitStack() as on_failure:
-            for need in self.needs(models):
-                detector = past.get(need) or ready.get(need)
+            for key in self.keys(models):
+                detector = past.get(key) or ready.get(key)
                 with stored_engines_only() if past else nullcontext():
-                    present[need] = detector or on_failure.enter_context(need.open(step_downs.get(need)))
+                    present[key] = detector or on_failure.enter_context(key.open(choices.get(key)))
             on_failure.pop_all()
-        self.models, self._open = models, present
-        for need in present.keys() - past.keys():
-            log.info("%s runs on %s", need.model_id, present[need].description)
-        for need in past.keys() - present.keys():
-            past[need].close()
+        self.models, self._detectors = models, present
+        for key in present.keys() - past.keys():
+            log.info("%s runs on %s", key.model_id, present[key].executor.description)
+        for key in past.keys() - present.keys():
+            past[key].close()
 
-    def of(self, camera: CameraConfig, model: Path | None = None) -> Detector:
-        """For the camera's main model, unless another of its models is named."""
-        return self._open[key_of(camera, self.models, model)]
+    def detector(self, camera: CameraConfig, role: Role = "detector") -> Detector:
+        return self._detectors[key_of(camera, self.models, role)]
+
+    def executor(self, camera: CameraConfig, role: Role) -> Executor:
+        return self._executors[camera.name, role]
 
     def model_ids(self) -> dict[str, str]:
-        return {name: models[0].id for name, models in self.models.items()}
+        return {name: models["detector"].id for name, models in self.models.items()}
 
     def health(self, camera: CameraConfig) -> dict[str, Any]:
-        need = key_of(camera, self.models)
-        detector = self._open.get(need)
+        key = key_of(camera, self.models)
+        detector = self._detectors.get(key)
         return {
-            "model": need.model_id,
+            "model": key.model_id,
             "backend": detector and detector.backend_name,
             "precision": detector and detector.precision,
             "step_down": detector and detector.step_down,
         }
 
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1].close()
+        for opened in (self._detectors, self._executors):
+            while opened:
+                opened.popitem()[1].close()
+
+    def __enter__(self) -> "ModelSet":
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self.open()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -19,7 +19,7 @@ from edge.links.serial.gnss import GnssLink, RmcParser
 from edge.links.serial.line import LocomotiveParser
 from edge.links.serial.link import SerialLink
 from edge.links.serial.motion_input import MotionInput, combine
-from edge.model.mode import Mode
+from edge.mode import Mode
 from edge.model.updates.updater import Updater
 from edge.service.health import Vitals
 from edge.service.recorder import Recorder
@@ -39,12 +39,12 @@ class Service:
         self._config = config
         self._stopping = threading.Event()
         self._watchdog = systemd.Watchdog()
-        self._watch = MODES[config.mode](config, self)
-        self._board = self._watch.board
-        self._updater = Updater(config, config_path, self._watch.vet, self.raise_event)
-        self._detectors = self._updater.detectors
+        self._mode = MODES[config.mode](config, self)
+        self._unit_status = self._mode.status
+        self._updater = Updater(config, config_path, self._mode.vet, self.raise_event)
+        self._models = self._updater.model_set
         self._vitals = Vitals(config.health, config.state_dir, self.raise_event)
-        self._origin = Origin(config.unit, self._detectors.model_ids(), self._watch.is_recording)
+        self._origin = Origin(config.unit, self._models.model_ids(), self._mode.is_recording)
         self._motion_inputs = {
             name: MotionInput(parser, port.motion_timeout_s)
             for name, port, parser in (
@@ -64,20 +64,20 @@ class Service:
         with BackgroundLog(), ExitStack() as links, ExitStack() as machinery:
             self._start_links(links)
             try:
-                self._open_detectors(machinery)
-                self._watch.start(self._detectors, machinery)
+                self._open_models(machinery)
+                self._mode.start(self._models, machinery)
                 systemd.notify("READY=1")
                 while not self._stopping.is_set():
-                    self._watch.step()
+                    self._mode.step()
                     self.note_progress()
-                    if self._updater.has_offer and self._watch.settle():
+                    if self._updater.has_offer and self._mode.settle():
                         self._swap_models()
             except Exception as error:
                 self.raise_event(Event("fault", {"part": "service", "active": True, "reason": reason_of(error)}), None)
                 raise
             finally:
                 # FAULT goes out first: stopping cameras and detectors takes time.
-                self._board.close()
+                self._unit_status.close()
                 systemd.notify("STOPPING=1")
 
     def _start_links(self, stack: ExitStack) -> None:
@@ -86,29 +86,29 @@ class Service:
         outbox = self._outbox = stack.enter_context(closing(Outbox(config.state_dir, config.outbox)))
         self._recorder = Recorder(self._origin, outbox, self.motion)
         raise_event = self._recorder.raise_event
-        self._mqtt = config.mqtt and MqttLink(config.mqtt, config.unit, outbox, self._board.assess, self._status)
+        self._mqtt = config.mqtt and MqttLink(config.mqtt, config.unit, outbox, self._unit_status.assess, self._status)
         gnss = config.gnss and GnssLink(config.gnss, self._motion_inputs["gnss"], raise_event)
         serial = config.serial and SerialLink(
             config.serial,
             config.unit,
             config.mode,
             self._origin.recording,
-            self._board,
+            self._unit_status,
             self._motion_inputs["serial"],
             raise_event,
         )
         metrics = config.metrics.enabled and MetricsServer(config.metrics, self._status)
         # They stop in the reverse order, so the last events are stored and then published.
-        workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._watch.workers, gnss, serial
+        workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._mode.workers, gnss, serial
         self._workers: list[Worker] = [each for each in workers if each]
         for worker in self._workers:
             stack.enter_context(worker)
 
-    def _open_detectors(self, stack: ExitStack) -> None:
+    def _open_models(self, stack: ExitStack) -> None:
         with systemd.StartExtension():
-            stack.callback(self._detectors.close)
+            stack.callback(self._models.close)
             self._updater.open_first()
-        self._origin.models.update(self._detectors.model_ids())
+        self._origin.models.update(self._models.model_ids())
         gc.collect()
         release_memory()
         # Otherwise each full collection walks all the libraries' objects, and holds up every thread meanwhile.
@@ -117,8 +117,8 @@ class Service:
     def _swap_models(self) -> None:
         with self._watchdog.lenient():
             if self._updater.swap():
-                self._origin.models.update(self._detectors.model_ids())
-                self._watch.rebind(self._detectors)
+                self._origin.models.update(self._models.model_ids())
+                self._mode.rebind(self._models)
 
     def motion(self) -> Motion:
         return combine(**{name: each.motion for name, each in self._motion_inputs.items()})
@@ -136,21 +136,21 @@ class Service:
         self._watchdog.feed()
 
     def _status(self) -> dict[str, Any]:
-        assessment = self._board.assess()
+        assessment = self._unit_status.assess()
         cameras = {
             name: {
                 "active": standing.active,
                 "state": standing.state.word,
                 "reason": standing.reason,
                 "age_ms": None if standing.age_s is None else round(standing.age_s * 1000),
-                **self._watch.camera_health(name),
-                **self._detectors.health(self._config.camera_named(name)),
+                **self._mode.camera_health(name),
+                **self._models.health(self._config.camera_named(name)),
             }
             for name, standing in assessment.cameras.items()
         }
         return (
             self._origin.header(Moment(self.motion()))
-            | self._watch.health()
+            | self._mode.health()
             | {
                 "state": assessment.state.word,
                 "reason": assessment.reason,

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import torch
 import typer
 from torch.nn import functional
 
 from edge.linescan.splitting.features import ROWS, WINDOW
+from export.shipping import ship
 from export.splitting.canvas import Dice
 from export.splitting.network import SplittingNetwork
 from export.splitting.samples import Sample, simulated, sketched
@@ -30,9 +32,17 @@ def _losses(outputs: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
     return (torch.cat([logits, scale], 1) * answers[:, 4:]).mean((0, 2)) * torch.tensor([10, 1.5, 1.5, 0.5])
 
 
+def ship_splitter(graph: onnx.ModelProto, output: Path) -> None:
+    # In coarse steps, which take little room in the file.
+    windows = [np.round(planes * 4) / 4 for planes, _ in islice(sketched(Dice(0)), 4)]
+    ship("splitter", graph, [{"planes": np.stack(pair)} for pair in (windows[:2], windows[2:])], output)
+
+
 def _save(network: SplittingNetwork, output: Path) -> None:
     torch.save(network.state_dict(), output.with_suffix(".pt"))
-    torch.onnx.export(network.eval(), (torch.zeros(2, 2, ROWS, WINDOW),), output, opset_version=17, dynamo=False)
+    blank, names = torch.zeros(2, 2, ROWS, WINDOW), {"input_names": ["planes"], "output_names": ["answers"]}
+    torch.onnx.export(network.eval(), (blank,), output, opset_version=17, dynamo=False, **names)  # type: ignore[arg-type]
+    ship_splitter(onnx.load(output), output)
     network.train()
 
 

@@ -39,7 +39,7 @@ class Cab:
         picture.rails = CAMERA.rails(rails_m) if rails_m else None
         frame = Frame(picture, self.index, self.index / self.fps, 0.0, motion=Motion(self.speed_mps))
         self.index += 1
-        self.regions = list(self.inspector.regions(frame))
+        self.regions = self.inspector.early_views(frame) + self.inspector.follow_track(frame)
         rows = [[*box, 0.9, CLASSES.index(label)] for label, box in objects]
         shown_at = 320 if only_enlarged else 1280
         found = [Detections.from_rows(rows, **flags) if each.width == shown_at else NOTHING for each in self.regions]

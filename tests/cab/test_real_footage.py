@@ -1,6 +1,5 @@
-from edge.cab.lane import open_lane
-from edge.model.detector import Detector
-from edge.model.file import ModelFile
+from edge.cab.pipeline import CabPipeline
+from edge.model.model_set import ModelSet
 from edge.model.runner import run_frames
 from edge.sources import read_frames
 from tests.rig import camera_config
@@ -8,9 +7,10 @@ from tests.rig import camera_config
 
 def states(model, video, is_wanted):
     frames = (frame for frame in read_frames(str(video)) if is_wanted(frame.index))
-    with Detector(ModelFile.load(model)) as detector:
-        reports = run_frames(open_lane(camera_config(), detector), frames, is_recording=True)
-        return {report.record["frame"]: report.record["state"] for report in reports}
+    camera = camera_config().model_copy(update={"model": model})
+    with ModelSet([camera]) as models:
+        reports = run_frames(CabPipeline(camera, models), frames, is_recording=True)
+        return {report.record["frame"]: report.record["state"] for _, report in reports}
 
 
 def test_the_station_is_clear_until_the_crossing_is_used(yolo11n_int8, shared_data):

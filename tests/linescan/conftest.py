@@ -11,8 +11,8 @@ def one_detector():
     """Compiling and proving the model would take much of each test's time."""
     opened = []
 
-    def open_once(need, step_down=None, open_anew=ModelKey.open):
-        opened.append(open_anew(need, step_down))
+    def open_once(key, choice=None, open_anew=ModelKey.open):
+        opened.append(open_anew(key, choice))
         return opened[-1]
 
     with pytest.MonkeyPatch.context() as patch:

@@ -62,7 +62,7 @@ class Portal:
 
     @property
     def state(self):
-        return self.mode.board.assess().state.name
+        return self.mode.status.assess().state.name
 
     def find(self, **fields):
         return [event for event in self.events if fields.items() <= event.items()]
@@ -102,7 +102,7 @@ def test_a_sound_train_clears_and_a_camera_that_misses_the_next_is_a_fault(open_
     assert (train["verdict"], train["incomplete"]) == ("incomplete", [1, 2, 3, 4])
     acknowledge(tmp_path, train["train_id"])
     portal.until(lambda: portal.find(phase="acknowledged"))
-    assert (portal.state, portal.mode.board.assess().blind) == ("FAULT", True)
+    assert (portal.state, portal.mode.status.assess().blind) == ("FAULT", True)
     assert portal.find(type="fault", reason="silent", camera="right")
 
     monkeypatch.setattr("edge.linescan.runner.GRACE_S", 600)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.cab.report import FrameReport
 from edge.cab.status import CabStatus
 from edge.config import SerialConfig
 from edge.core.errors import InputError
@@ -18,7 +19,6 @@ from edge.links.serial import link as serial_link
 from edge.links.serial.line import LocomotiveParser, format_acknowledgement, format_line
 from edge.links.serial.link import SerialLink
 from edge.links.serial.motion_input import MotionInput
-from edge.model.inspector import FrameReport
 from tests.rig import Locomotive, camera_config, crc32c, eventually, motion_line, parse_line
 
 

@@ -10,8 +10,18 @@ def int8_model():
 
 
 @pytest.fixture(scope="session")
-def kernel_on_cpu(tmp_path_factory):
-    return simulated_gpu.Kernel(tmp_path_factory.mktemp("kernel"))
+def kernel_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernel")
+
+
+@pytest.fixture(scope="session")
+def kernel_on_cpu(kernel_folder):
+    return simulated_gpu.Kernel(kernel_folder)
+
+
+@pytest.fixture
+def simulated_in_children(monkeypatch, kernel_folder):
+    monkeypatch.setenv("PYTHONPATH", simulated_gpu.python_path(kernel_folder))
 
 
 @pytest.fixture
@@ -19,7 +29,7 @@ def simulated(monkeypatch, kernel_on_cpu, tmp_path):
     monkeypatch.setenv("CACHE_DIRECTORY", str(tmp_path))
     parts = simulated_gpu.install(monkeypatch, kernel_on_cpu)
     yield parts
-    assert not parts.contexts
+    assert simulated_gpu.contexts.depth == 0
 
 
 @pytest.fixture(params=["simulated", pytest.param("real", marks=[pytest.mark.gpu, pytest.mark.timeout(1800)])])

@@ -5,9 +5,11 @@ for, so a buffer that is read or refilled too early gives wrong answers.
 """
 
 import ctypes
+import os
 import subprocess
 import sys
-from enum import Enum
+import threading
+from enum import Enum, IntEnum
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,8 +18,8 @@ import numpy as np
 import onnx
 
 from edge.model.backends import tensorrt as package
+from edge.model.backends.base import element_type
 from edge.model.backends.onnxruntime import open_session
-from edge.model.file import CANDIDATES, PIXELS
 
 LAUNCHER = """
 #define __device__ static
@@ -46,6 +48,7 @@ class Stream:
         self.handle, self.work = self, []
 
     def synchronize(self):
+        contexts.require()
         while self.work:
             self.work.pop(0)()
         return OK
@@ -55,8 +58,28 @@ class Stream:
         return *OK, graph
 
 
+class Contexts(threading.local):
+    """As in CUDA, each thread has a stack of its own."""
+
+    depth = 0
+
+    def push(self):
+        self.depth += 1
+
+    def pop(self):
+        self.require()
+        self.depth -= 1
+
+    def require(self):
+        assert self.depth, "this thread has no CUDA context"
+
+
+contexts = Contexts()
+
+
 class Memory:
     def __init__(self, size):
+        contexts.require()
         self.bytes = np.full(size, 0x7F, np.uint8)  # As an offset, this would crash the kernel.
 
     def __int__(self):
@@ -66,8 +89,9 @@ class Memory:
 class Kernel:
     def __init__(self, folder):
         source, library = folder / "launcher.cpp", folder / "launcher.so"
-        source.write_text(LAUNCHER % Path(package.__file__).with_name("fit.cu"))
-        subprocess.run(["g++", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+        if not library.exists():
+            source.write_text(LAUNCHER % Path(package.__file__).with_name("fit.cu"))
+            subprocess.run(["g++", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
         self.launch = ctypes.CDLL(str(library)).launch
 
     def get_function(self, name):
@@ -83,18 +107,29 @@ class Kernel:
 
 class Engine:
     def __init__(self, plan):
-        self.session = open_session(onnx.load_model_from_string(plan))
-        pixels = self.session.get_inputs()[0].shape
-        self.get_tensor_shape = {PIXELS: pixels, CANDIDATES: [pixels[0], *self.session.get_outputs()[0].shape[1:]]}.get
+        model = onnx.load_model_from_string(plan)
+        self.session = open_session(model)
+        self.inputs = {
+            each.name: np.zeros([side.dim_value for side in each.type.tensor_type.shape.dim], element_type(each))
+            for each in model.graph.input
+        }
+        self.get_tensor_shape = {
+            name: values.shape for name, values in (self.inputs | self.run(self.inputs)).items()
+        }.get
+
+    def run(self, inputs):
+        return dict(
+            zip([each.name for each in self.session.get_outputs()], self.session.run(None, inputs), strict=True)
+        )
 
     def create_execution_context(self):
         addresses = {}
 
         def infer():
-            pixels = np.empty(self.get_tensor_shape(PIXELS), np.uint8)
-            ctypes.memmove(pixels.ctypes.data, addresses[PIXELS], pixels.nbytes)
-            (candidates,) = self.session.run(None, {PIXELS: pixels})
-            ctypes.memmove(addresses[CANDIDATES], candidates.ctypes.data, candidates.nbytes)
+            for name, values in self.inputs.items():
+                ctypes.memmove(values.ctypes.data, addresses[name], values.nbytes)
+            for name, values in self.run(self.inputs).items():
+                ctypes.memmove(addresses[name], values.ctypes.data, values.nbytes)
 
         return SimpleNamespace(
             set_tensor_address=lambda name, address: addresses.update({name: address}) or True,
@@ -102,27 +137,61 @@ class Engine:
         )
 
 
+class Logger:
+    ERROR, WARNING = 1, 2
+
+
+class Builder:
+    """The plan is the graph. SIMULATED_BUILD names what goes wrong, in the words of users' logs."""
+
+    def __init__(self, logger):
+        self.logger, self.timings, self.num_layers = logger, b"", 0
+        self.create_network = self.create_builder_config = self.get_timing_cache = lambda *_: self
+        self.set_memory_pool_limit = self.set_flag = self.clear_flag = self.set_tactic_sources = lambda *_: None
+        self.get_tactic_sources, self.create_timing_cache = lambda: 7, bytes
+        self.serialize = lambda: self.timings + b"timed;"
+
+    def parse(self, graph):
+        self.graph = graph
+        return True
+
+    def set_timing_cache(self, timings, ignore_mismatch):
+        self.timings = timings
+
+    def build_serialized_network(self, network, config):
+        fault = os.environ.get("SIMULATED_BUILD")
+        if fault == "out of memory":
+            warning = "Tactic Device request: 538MB Available: 166MB. Device memory is insufficient to use tactic."
+            self.logger.log(Logger.WARNING, warning)
+        if fault in ("out of memory", "no kernel"):
+            self.logger.log(
+                Logger.ERROR, "Error Code 10: Internal Error (Could not find any implementation for node x.)"
+            )
+        elif fault == "timing cache" and self.timings:
+            self.logger.log(Logger.ERROR, "Error Code 1: Myelin (Myelin error)")
+        elif fault != "silence":
+            return self.graph
+        return None
+
+
 def copy_to_gpu(target, array, stream):
+    contexts.require()
     assert array.flags.c_contiguous
     stream.work.append(lambda: ctypes.memmove(int(target), array.ctypes.data, array.nbytes))
 
 
 def copy_from_gpu(array, source, stream):
+    contexts.require()
     assert array.flags.c_contiguous
     stream.work.append(lambda: ctypes.memmove(array.ctypes.data, int(source), array.nbytes))
 
 
-def install(monkeypatch, kernel):
-    """Returns the parts, for a test to break, and the stack of contexts."""
-    contexts = []
-    context = SimpleNamespace(push=lambda: contexts.append(1), pop=contexts.pop)
-    device = SimpleNamespace(
-        name=lambda: "Simulated", compute_capability=lambda: (8, 7), retain_primary_context=lambda: context
-    )
+def modules(kernel):
+    device = SimpleNamespace(compute_capability=lambda: (8, 7), retain_primary_context=lambda: contexts)
     cuda = SimpleNamespace(
         init=lambda: None,
         Device=lambda index: device,
-        Context=context,
+        Context=contexts,
         Error=CudaError,
         Stream=Stream,
         pagelocked_zeros=np.zeros,
@@ -134,6 +203,17 @@ def install(monkeypatch, kernel):
     driver = SimpleNamespace(
         CUresult=Result,
         CUstreamCaptureMode=SimpleNamespace(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL=1),
+        cuInit=lambda flags: OK,
+        cuDeviceGet=lambda index: (*OK, 0),
+        cuDeviceGetName=lambda length, device: (*OK, b"Simulated\0   "),
+        CUdevice_attribute=SimpleNamespace(
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR=8,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR=7,
+            CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT=16,
+        ),
+        cuDeviceGetAttribute=lambda attribute, device: (*OK, attribute),
+        cuDeviceTotalMem=lambda device: (*OK, 32 << 30),
+        cuDriverGetVersion=lambda: (*OK, 12060),
         cuStreamBeginCapture=lambda stream, mode: OK,
         cuStreamEndCapture=Stream.end_capture,
         cuStreamSynchronize=Stream.synchronize,
@@ -142,22 +222,62 @@ def install(monkeypatch, kernel):
         cuGraphDestroy=lambda graph: OK,
         cuGraphExecDestroy=lambda graph: OK,
     )
-    trt = SimpleNamespace(
-        __version__="0", ILogger=object, Runtime=lambda logger: SimpleNamespace(deserialize_cuda_engine=Engine)
+    nvrtc = SimpleNamespace(
+        nvrtcResult=SimpleNamespace(NVRTC_SUCCESS=0),
+        nvrtcCreateProgram=lambda *_: (0, None),
+        nvrtcCompileProgram=lambda *_: (0,),
+        nvrtcGetCUBINSize=lambda program: (0, 1),
+        nvrtcGetCUBIN=lambda *_: None,
+        nvrtcDestroyProgram=lambda program: None,
     )
-    for name, module in {
+    trt = SimpleNamespace(
+        __version__="0",
+        ILogger=Logger,
+        Runtime=lambda logger: SimpleNamespace(deserialize_cuda_engine=Engine),
+        Builder=Builder,
+        OnnxParser=lambda network, logger: network,
+        BuilderFlag=IntEnum("BuilderFlag", "FP16 INT8 TF32 PREFER_PRECISION_CONSTRAINTS"),
+        NetworkDefinitionCreationFlag=IntEnum("Flag", "EXPLICIT_BATCH"),
+        MemoryPoolType=IntEnum("Pool", "WORKSPACE"),
+        TacticSource=IntEnum("Source", "CUBLAS CUBLAS_LT CUDNN"),
+    )
+    return {
         "pycuda": SimpleNamespace(driver=cuda),
         "pycuda.driver": cuda,
-        "cuda.bindings": SimpleNamespace(driver=driver, nvrtc=None),
+        "cuda.bindings": SimpleNamespace(driver=driver, nvrtc=nvrtc),
         "tensorrt": trt,
-    }.items():
+    }
+
+
+def install(monkeypatch, kernel):
+    """In this process. Returns the parts, for a test to break."""
+    parts = modules(kernel)
+    for name, module in parts.items():
         monkeypatch.setitem(sys.modules, name, module)
-    for name in ("backend", "lane", "fitter", "graphs", "kernel"):
+    for name in ("backend", "batch_stream", "engines", "fitter", "graphs", "kernel"):
         # Set first, so that what is imported here is forgotten afterwards.
         monkeypatch.setitem(sys.modules, f"{package.__name__}.{name}", None)
         monkeypatch.setattr(package, name, None, raising=False)
         del sys.modules[f"{package.__name__}.{name}"], vars(package)[name]
-    backend = import_module(f"{package.__name__}.backend")
-    backend.build_in_child = lambda graph: graph
-    package.fitter.compile_for = lambda capability, source: source
-    return SimpleNamespace(cuda=cuda, driver=driver, backend=backend, fitter=package.fitter, contexts=contexts)
+    import_module(f"{package.__name__}.backend")
+
+    def build_with(build):
+        package.engines.build_in_child = lambda graph, precision, timing_cache: build(graph, precision)
+
+    build_with(lambda graph, precision: graph)
+    cuda, driver = parts["pycuda.driver"], parts["cuda.bindings"].driver
+    return SimpleNamespace(
+        cuda=cuda, driver=driver, engines=package.engines, fitter=package.fitter, build_with=build_with
+    )
+
+
+def python_path(folder):
+    """A PYTHONPATH with which every Python process has the simulated GPU. `folder` holds the kernel."""
+    lines = [
+        "import pathlib, sys",
+        "from tests.model import simulated_gpu as gpu",
+        "sys.modules.update(gpu.modules(gpu.Kernel(pathlib.Path(__file__).parent)))",
+    ]
+    Kernel(folder)
+    (folder / "sitecustomize.py").write_text("\n".join(lines))
+    return os.pathsep.join([str(folder), str(Path(__file__).parents[2])])

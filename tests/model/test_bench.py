@@ -6,10 +6,14 @@ import pytest
 from typer.testing import CliRunner
 
 from calibration.bench.cli import app
+from edge.config import camera_from_options
+from edge.model.detector import Detector
 from edge.model.file import ModelFile
 from edge.model.graph import Graph
+from edge.model.model_set import ModelSet
 from tests.blobs import edited
 from tests.evaluation import sets
+from tests.model.simulated_gpu import OK
 
 
 def edge_bench(model, folder, *options):
@@ -50,7 +54,7 @@ def test_it_prints_a_table_on_a_cpu(int8_model, tmp_path):
     ("constant", "factor", "problem"), [("inner/bias", 9, "self-test"), ("arms/weights", 0.88, "mAP50-95")]
 )
 def test_a_wrong_engine_fails_and_the_others_go_on(simulated, int8_model, data, tmp_path, constant, factor, problem):
-    def build(graph):
+    def build(graph, precision):
         built = ModelFile(onnx.load_model_from_string(graph), int8_model.metadata)
         if not Graph(built.graph).of_type("QuantizeLinear"):
             return graph
@@ -58,7 +62,30 @@ def test_a_wrong_engine_fails_and_the_others_go_on(simulated, int8_model, data, 
             built, constant, Graph(built.graph).constants[constant] * np.float32(factor)
         ).graph.SerializeToString()
 
-    simulated.backend.build_in_child = build
+    simulated.build_with(build)
     done = edge_bench(int8_model, tmp_path, "--backend", "tensorrt", "--data", data, "--json")
     assert [record["result"] for record in json.loads(done.stdout)] == ["FAIL", "FAIL", "pass", "pass"]
     assert problem in str(done.exception)
+    with Detector(ModelFile.load(tmp_path / "model.onnx"), "tensorrt") as detector:
+        assert (
+            detector.precision == "fp16"
+            and ("self-test" if problem == "self-test" else "int8 failed") in detector.step_down
+        )
+
+
+@pytest.mark.parametrize(("slow", "fast"), [("int8", "fp16"), ("fp16", "int8")])
+def test_the_service_runs_the_faster_engine_and_says_why(
+    simulated, int8_model, tmp_path, monkeypatch, caplog, slow, fast
+):
+    monkeypatch.setattr(
+        "calibration.bench.engines.time_stages", lambda detector, _: {"latency_ms": 1 + (detector.precision == slow)}
+    )
+    assert f"will run tensorrt in {fast}:" in edge_bench(int8_model, tmp_path, "--backend", "tensorrt").stderr
+    camera = camera_from_options(name="c", mode="cab", source="none", model=tmp_path / "model.onnx", backend="tensorrt")
+    with caplog.at_level("INFO", "edge"), ModelSet([camera]) as models:
+        health = models.health(camera)
+    assert health["precision"] == fast and f"{slow} took 2 ms" in caplog.text and f"{fast} took 1 ms" in caplog.text
+    assert "fp16 took 1 ms" in health["step_down"] if fast == "fp16" else health["step_down"] is None
+    simulated.driver.cuDeviceTotalMem = lambda device: (*OK, 8 << 30)
+    with ModelSet([camera]) as on_another_module:
+        assert on_another_module.health(camera)["precision"] == "int8"

@@ -6,13 +6,17 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from edge.core.errors import EdgeError
+from edge.config.camera import SHIPPED_NETWORKS
+from edge.core.errors import EdgeError, InputError
 from edge.core.picture import BgrPicture, Region
 from edge.model import backends
+from edge.model.backends.onnxruntime import open_session
 from edge.model.backends.openvino import OpenVinoBackend
 from edge.model.detections import iou
 from edge.model.detector import Detector
-from edge.model.file import ModelFile
+from edge.model.executor import Executor
+from edge.model.file import BOXES, PIXELS, SCORES, ModelFile
+from edge.model.network_file import NetworkFile
 from tests.blobs import RED, blob_scene, edited, make_blob_model, make_nan_model
 
 on_each_cpu_backend = pytest.mark.parametrize("backend", ["openvino", "onnxruntime-cpu"])
@@ -62,34 +66,35 @@ def test_wrong_int8_steps_down_to_float_and_says_so(int8_model, backend, caplog)
 
 
 class Empty(OpenVinoBackend):
-    def finish(self, slot, min_score):
-        return super().finish(slot, min_score)[:0]
+    def finish(self, slot):
+        return {name: np.zeros_like(values) for name, values in super().finish(slot).items()}
 
 
 class Swapped(OpenVinoBackend):
-    def start(self, slot, min_score):
-        self.inputs[slot][:] = self.inputs[slot][..., ::-1].copy()
-        super().start(slot, min_score)
+    def start(self, slot):
+        self.write(slot, PIXELS, self.inputs[slot][PIXELS][..., ::-1].copy())
+        super().start(slot)
 
 
 class StaleInOneSlot(OpenVinoBackend):
     first = None
 
-    def finish(self, slot, min_score):
-        found = super().finish(slot, min_score)
-        if slot == len(self.inputs) - 1:
-            found = self.first = self.first or found
-        return found
+    def finish(self, slot):
+        outputs = super().finish(slot)
+        if slot == self.slot_count - 1:
+            outputs = self.first = self.first or {name: values.copy() for name, values in outputs.items()}
+        return outputs
 
 
 class Inventive(OpenVinoBackend):
-    def finish(self, slot, min_score):
-        found = super().finish(slot, min_score)
-        return found.join([found, found.from_rows([[0, 0, 9, 9, 0.9, 0]])])
+    def finish(self, slot):
+        outputs = super().finish(slot)
+        outputs[BOXES][0, 0], outputs[SCORES][0, 0, 0] = [0, 0, 9, 9], 0.9
+        return outputs
 
 
 def assert_refused(model, broken, monkeypatch):
-    monkeypatch.setattr("edge.model.detector.backend_class", lambda name: broken)
+    monkeypatch.setattr("edge.model.executor.backend_class", lambda name: broken)
     with pytest.raises(EdgeError, match=r"cannot be trusted.*self-test"):
         Detector(model)
 
@@ -121,6 +126,26 @@ def test_a_gpu_that_does_not_load_is_an_error(blob_model, monkeypatch):
     )
     with pytest.raises(EdgeError, match="cannot use the GPU"):
         Detector(ModelFile.load(blob_model), "onnxruntime-cuda")
+
+
+@pytest.mark.parametrize("broken", [Empty, StaleInOneSlot])
+@pytest.mark.parametrize("role", SHIPPED_NETWORKS)
+def test_a_broken_backend_fails_the_self_test_of_a_shipped_network(role, broken, monkeypatch):
+    monkeypatch.setattr("edge.model.executor.backend_class", lambda name: broken)
+    with pytest.raises(EdgeError, match=r"cannot be trusted.*self-test"):
+        Executor(NetworkFile.load(SHIPPED_NETWORKS[role]))
+
+
+@pytest.mark.parametrize("damage", [lambda whole: whole[:-99], lambda whole: b"", lambda whole: b"text"])
+def test_a_damaged_network_file_is_named(tmp_path, damage):
+    (tmp_path / "net.onnx").write_bytes(damage(SHIPPED_NETWORKS["splitter"].read_bytes()))
+    with pytest.raises(InputError, match=r"net\.onnx is damaged"):
+        NetworkFile.load(tmp_path / "net.onnx")
+
+
+def test_onnxruntime_is_told_how_many_cores_are_on(blob_model, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 4})
+    assert open_session(ModelFile.load(blob_model).graph).get_session_options().intra_op_num_threads == 3
 
 
 def test_on_a_jetson_auto_never_means_the_cpu(blob_model, tmp_path, monkeypatch):

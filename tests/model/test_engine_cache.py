@@ -1,9 +1,9 @@
 import pytest
 
-from edge.model.backends.base import GraphRefused
-from edge.model.backends.sealed_files import KEPT
+from edge.model.backends.base import BuildInterrupted, GraphRefused
+from edge.model.backends.sealed_files import KEPT, read_sealed
 from edge.model.backends.tensorrt.engine_builder import build_in_child
-from edge.model.backends.tensorrt.engine_cache import BuildInterrupted, EngineCache
+from edge.model.backends.tensorrt.engine_cache import EngineCache, forget_interruptions
 
 
 class Builder:
@@ -18,7 +18,7 @@ class Builder:
 
 
 def cache_in(folder, graph=b"graph", platform="Orin, TensorRT 10.3", has_fallback=True):
-    return EngineCache(folder, graph, platform, has_fallback=has_fallback)
+    return EngineCache(folder, graph, platform, "int8", has_fallback=has_fallback)
 
 
 def test_an_engine_serves_only_its_graph_gpu_and_version(tmp_path):
@@ -64,6 +64,41 @@ def test_old_engines_and_the_drafts_of_a_power_cut_are_removed(tmp_path):
     assert sorted(path.suffix for path in (tmp_path / "engines").iterdir()) == ["", *[".engine"] * KEPT]
 
 
-def test_a_builder_that_crashes_leaves_its_parent_standing():
+def test_an_interrupted_build_is_tried_ever_more_seldom_but_never_given_up(tmp_path):
+    build, tried_at = Builder(BuildInterrupted("out of memory")), []
+    for start in range(20):
+        before = build.builds
+        with pytest.raises(BuildInterrupted):
+            cache_in(tmp_path).open(build, bytes)
+        tried_at += [start] * (build.builds - before)
+    assert tried_at == [0, 1, 2, 4, 8, 16]
+    forget_interruptions(tmp_path)
+    assert cache_in(tmp_path).open(Builder(), bytes) == b"plan 1 for graph"
+
+
+def test_a_builder_that_crashes_leaves_its_parent_standing(tmp_path):
     with pytest.raises(BuildInterrupted, match="status 1"):
-        build_in_child(b"not a graph")
+        build_in_child(b"not a graph", "fp16", tmp_path / "tactics")
+
+
+@pytest.mark.parametrize(
+    ("fault", "failure"),
+    [("out of memory", BuildInterrupted), ("silence", BuildInterrupted), ("no kernel", GraphRefused)],
+)
+def test_a_want_of_memory_is_told_from_a_refusal(
+    simulated_in_children, blob_model, tmp_path, monkeypatch, fault, failure
+):
+    monkeypatch.setenv("SIMULATED_BUILD", fault)
+    with pytest.raises(GraphRefused) as caught:
+        build_in_child(blob_model.read_bytes(), "fp16", tmp_path / "tactics")
+    assert caught.type is failure
+
+
+def test_the_timing_cache_grows_and_is_dropped_if_it_fails(simulated_in_children, blob_model, tmp_path, monkeypatch):
+    def timings_after_build():
+        assert build_in_child(blob_model.read_bytes(), "fp16", tmp_path / "tactics")
+        return read_sealed(tmp_path / "tactics")
+
+    assert [timings_after_build(), timings_after_build()] == [b"timed;", b"timed;timed;"]
+    monkeypatch.setenv("SIMULATED_BUILD", "timing cache")
+    assert timings_after_build() == b"timed;"

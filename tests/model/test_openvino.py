@@ -3,7 +3,9 @@ import pytest
 
 from edge.core.picture import BgrPicture
 from edge.model.backends import openvino, sealed_files
+from edge.model.backends.base import EngineSpec
 from edge.model.backends.sparse_boxes import MIN_SCORE
+from edge.model.boxes import BoxNetwork
 from edge.model.detector import Detector
 from edge.model.file import ModelFile
 from edge.model.graph import Graph
@@ -11,7 +13,8 @@ from tests.blobs import blob_scene, edited
 
 
 def test_a_real_int8_model_still_has_sparse_boxes_after_the_other_rewrites(yolo11n_int8):
-    assert MIN_SCORE in [each.name for each in openvino._rewritten(ModelFile.load(yolo11n_int8), "int8").graph.input]
+    rewritten = openvino._rewritten(BoxNetwork(ModelFile.load(yolo11n_int8)), EngineSpec("int8"))
+    assert MIN_SCORE in [each.name for each in rewritten.graph.input]
 
 
 @pytest.fixture

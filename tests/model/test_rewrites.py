@@ -5,18 +5,21 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.picture import BgrPicture
-from edge.model.backends.base import graph_to_run
+from edge.model.backends.base import EngineSpec, graph_to_run
 from edge.model.backends.onnxruntime import open_session
 from edge.model.backends.sparse_boxes import MIN_SCORE, compute_boxes_sparsely
 from edge.model.backends.tensorrt.engine_builder import build_plan, error_logger
 from edge.model.backends.tensorrt.half import spell_out_layer_norms, to_half
 from edge.model.backends.unsigned import use_unsigned_activations
+from edge.model.boxes import BoxNetwork
 from edge.model.detections import iou
 from edge.model.detector import Detector
 from edge.model.file import BOXES, PIXELS, SCORES, ModelFile
 from edge.model.graph import Graph, tensor_types
 from edge.model.known_answers import pixels_of
+from edge.model.network_file import TOLERANCE, NetworkFile, relative_error
 from tests.blobs import blob_scene, make_blob_model, make_int8_blob_model
 
 
@@ -98,3 +101,23 @@ def test_spelled_out_layer_norm_is_layer_norm():
     spell_out_layer_norms(graph)
     assert not graph.of_type("LayerNormalization")
     assert open_session(graph.to_model()).run(None, {"x": values[:1]})[0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
+@pytest.mark.parametrize("spec", [EngineSpec("int8", is_cut=True), EngineSpec("fp32")], ids=str)
+def test_tensorrt_builds_the_steps_down_and_takes_a_timing_cache(int8_model, spec, tmp_path):
+    (timings := tmp_path / "timings").touch()
+    graph = spec.graph_of(BoxNetwork(int8_model)).to_model()
+    assert build_plan(pytest.importorskip("tensorrt_rtx"), graph, spec.precision, timings)
+    assert timings.read_bytes()
+
+
+@pytest.mark.parametrize("role", SHIPPED_NETWORKS)
+def test_a_shipped_network_builds_in_tensorrt_and_is_right_in_fp16(role):
+    network = NetworkFile.load(SHIPPED_NETWORKS[role])
+    assert build_plan(pytest.importorskip("tensorrt_rtx"), network.graph)
+    session = open_session(to_half(Graph(network.graph)))
+    for answer in network.answers:
+        outputs = session.run(None, {each.name: answer[each.name] for each in session.get_inputs()})
+        for output, found in zip(session.get_outputs(), outputs, strict=True):
+            assert relative_error(found, answer[output.name]) < TOLERANCE / 5

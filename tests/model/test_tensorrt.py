@@ -1,22 +1,27 @@
 """The TensorRT back end, on a real GPU where there is one, and always on a simulated one."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 from typer.testing import CliRunner
 
 from edge.cli import app
 from edge.config import camera_from_options
+from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.errors import EdgeError
 from edge.core.picture import BgrPicture, Region
-from edge.model.backends.base import GraphRefused
-from edge.model.backends.tensorrt.engine_cache import BuildInterrupted
+from edge.model.backends.base import BuildInterrupted, GraphRefused
 from edge.model.detections import iou
 from edge.model.detector import Detector
+from edge.model.executor import Executor
 from edge.model.file import ModelFile
+from edge.model.graph import Graph
 from edge.model.model_set import ModelSet
+from edge.model.network_file import NetworkFile, relative_error
 from tests.blobs import blob_scene, edited, make_nan_model
 from tests.model.simulated_gpu import CudaError, Engine, Result
 
@@ -47,8 +52,8 @@ def assert_finds_blobs(detector, count=20):
 def test_int8_runs_as_cuda_graphs_on_pixels_that_the_gpu_scales(gpu, int8_model, batched):
     with Detector(int8_model, "tensorrt", batched=batched) as detector:
         assert (detector.precision, detector.step_down) == ("int8", None)
-        assert (detector.backend.batch, detector.backend.scales_on) == (4 if batched else 1, "gpu")
-        assert all(lane.graph is not None for lane in detector.backend._lanes)
+        assert (detector.executor.spec.batch, detector.executor.backend.scales_on) == (4 if batched else 1, "gpu")
+        assert all(stream.graph is not None for stream in detector.executor.backend._streams)
         assert_finds_blobs(detector, 50)
 
 
@@ -61,7 +66,7 @@ def test_wrong_int8_steps_down_to_fp16(gpu, int8_model):
 
 def test_stored_engine_is_reused_and_two_detectors_share_the_gpu(gpu, int8_model, monkeypatch):
     with Detector(int8_model, "tensorrt") as first:
-        monkeypatch.setattr("edge.model.backends.tensorrt.backend.build_in_child", pytest.fail)
+        monkeypatch.setattr("edge.model.backends.tensorrt.engines.build_in_child", pytest.fail)
         with Detector(int8_model, "tensorrt") as second:
             assert_finds_blobs(second, 4)
         assert_finds_blobs(first, 4)
@@ -98,14 +103,18 @@ def test_the_cpu_scales_if_the_kernel_cannot_be_trusted(simulated, int8_model, f
     else:
         simulated.fitter.PADDING = 100
     with Detector(int8_model, "tensorrt", batched=True) as detector:
-        assert (detector.precision, detector.backend.batch, detector.backend.scales_on) == ("int8", 4, "cpu")
+        assert (detector.precision, detector.executor.spec.batch, detector.executor.backend.scales_on) == (
+            "int8",
+            4,
+            "cpu",
+        )
         assert "the CPU scales" in caplog.text
         assert_finds_blobs(detector, 10)
 
 
 @pytest.mark.parametrize("fault", ["refused", "out of memory", "mixed up"])
 def test_views_run_singly_if_batches_fail(simulated, int8_model, fault, caplog):
-    def build(graph):
+    def build(graph, precision):
         if fault == "refused" and Engine(graph).get_tensor_shape("pixels")[0] > 1:
             raise GraphRefused("no")
         return graph
@@ -115,23 +124,24 @@ def test_views_run_singly_if_batches_fail(simulated, int8_model, fault, caplog):
             raise CudaError("out of memory")
         # Every view of a batch gets the first one's answer.
         array = np.zeros(shape, kind)
-        return array.view(FirstForAll) if kind is np.float32 else array
+        return array.view(FirstForAll) if kind == np.float32 else array
 
     class FirstForAll(np.ndarray):
-        def __iter__(self):
-            return iter([np.asarray(self)[0]] * len(self))
+        def __getitem__(self, index):
+            return np.asarray(self)[0]
 
-    simulated.backend.build_in_child, simulated.cuda.pagelocked_zeros = build, allocate
+    simulated.build_with(build)
+    simulated.cuda.pagelocked_zeros = allocate
     with Detector(int8_model, "tensorrt", batched=True) as detector:
-        assert (detector.precision, detector.backend.batch) == ("int8", 1)
-        assert "tries single views" in caplog.text
+        assert (detector.precision, detector.executor.spec.batch) == ("int8", 1)
+        assert "4 views at once to int8" in caplog.text
         assert_finds_blobs(detector, 4)
 
 
 def test_it_runs_without_cuda_graphs(simulated, int8_model):
     simulated.driver.cuGraphInstantiate = lambda *_: (Result.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,)
     with Detector(int8_model, "tensorrt") as detector:
-        assert all(lane.graph is None for lane in detector.backend._lanes)
+        assert all(stream.graph is None for stream in detector.executor.backend._streams)
         assert_finds_blobs(detector, 4)
 
 
@@ -146,15 +156,15 @@ def test_a_gpu_that_stops_writing_is_blind(simulated, int8_model):
 )
 def test_edge_build_leaves_the_service_nothing_to_build(simulated, blob_model, modes, batch):
     built = CliRunner().invoke(app, ["build", str(blob_model), "--backend", "tensorrt"])
-    assert built.stdout.count("passed its self-test") == 2
-    simulated.backend.build_in_child = pytest.fail
+    assert built.stdout.count("passed its self-test") == 2 + len(SHIPPED_NETWORKS)
+    simulated.build_with(pytest.fail)
     cameras = [
         camera_from_options(name=f"c{index}", mode=mode, source=str(blob_model), model=blob_model, backend="tensorrt")
         for index, mode in enumerate(modes)
     ]
     detectors = ModelSet(cameras)
     detectors.open()
-    assert {detectors.of(camera).backend.batch for camera in cameras} == {batch}
+    assert {detectors.detector(camera).executor.spec.batch for camera in cameras} == {batch}
     detectors.close()
 
 
@@ -162,22 +172,75 @@ def test_a_model_swap_never_builds_and_keeps_the_old_model(simulated, blob_model
     camera = camera_from_options(name="c", mode="cab", source=str(blob_model), model=blob_model, backend="tensorrt")
     with closing(ModelSet([camera])) as detectors:
         detectors.open()
-        simulated.backend.build_in_child = pytest.fail
+        simulated.build_with(pytest.fail)
         with pytest.raises(EdgeError, match="has not been built"):
-            detectors.swap({"c": [make_nan_model()]}, {}, {})
-        assert_finds_blobs(detectors.of(camera), 2)
+            detectors.swap({"c": {"detector": make_nan_model()}}, {}, {})
+        assert_finds_blobs(detectors.detector(camera), 2)
 
 
 def test_a_batch_build_that_crashed_is_not_tried_at_every_start(simulated, int8_model):
     batches = []
 
-    def build(graph):
+    def build(graph, precision):
         batches.append(Engine(graph).get_tensor_shape("pixels")[0])
         if batches[-1] > 1:
             raise BuildInterrupted("killed")
         return graph
 
-    simulated.backend.build_in_child = build
-    for _ in range(2):
+    simulated.build_with(build)
+    for _ in range(4):
         Detector(int8_model, "tensorrt", batched=True).close()
-    assert batches == [4, 1]
+    assert batches == [4, 4, 1, 4, 4, 4, 4]
+
+
+@both_engines
+def test_int8_is_tried_without_its_tail_before_it_is_given_up(simulated, int8_model, batched):
+    def build(graph, precision):
+        if b"TopK" in graph:
+            raise GraphRefused("no implementation")
+        return graph
+
+    simulated.build_with(build)
+    with Detector(int8_model, "tensorrt", batched=batched) as detector:
+        assert (detector.precision, detector.step_down, detector.executor.spec.is_cut) == ("int8", None, True)
+        assert_finds_blobs(detector, 9)
+        simulated.driver.cuGraphLaunch = lambda *_: (Result.CUDA_SUCCESS,)
+        assert detector.detect(BgrPicture(blob_scene(0)[0])).invalid
+
+
+def test_a_model_that_is_wrong_in_fp16_runs_in_fp32(simulated, int8_model):
+    def build(graph, precision):
+        built = Graph(onnx.load_model_from_string(graph))
+        built.constants["arms/weights"] = built.constants["arms/weights"] * np.float32(precision == "fp32")
+        return built.to_model().SerializeToString()
+
+    simulated.build_with(build)
+    with Detector(int8_model, "tensorrt") as detector:
+        assert detector.precision == "fp32" and "int8: " in detector.step_down and "fp16: " in detector.step_down
+        assert_finds_blobs(detector, 2)
+
+
+@pytest.mark.parametrize("change", ["module", "power mode"])
+def test_another_orin_on_a_cloned_disk_builds_its_own_engine(simulated, int8_model, tmp_path, change):
+    builds = []
+    simulated.build_with(lambda graph, precision: builds.append(precision) or graph)
+    simulated.engines.MODULE = module = tmp_path / "compatible"
+    module.write_bytes(b"nvidia,p3768-0000+p3767-0005\0nvidia,tegra234\0")
+    for _ in range(2):
+        Detector(int8_model, "tensorrt").close()
+    if change == "module":
+        module.write_bytes(b"nvidia,p3768-0000+p3767-0001\0nvidia,tegra234\0")
+    else:
+        simulated.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 4
+    Detector(int8_model, "tensorrt").close()
+    assert builds == ["int8", "int8"]
+
+
+@pytest.mark.parametrize("role", SHIPPED_NETWORKS)
+def test_a_shipped_network_runs_on_another_thread_than_opened_it(gpu, role):
+    network = NetworkFile.load(SHIPPED_NETWORKS[role])
+    answer = network.answers[0]
+    with Executor(network, "tensorrt") as executor, ThreadPoolExecutor(1) as thread:
+        outputs = thread.submit(executor.run, {name: answer[name] for name in executor.backend.input_names}).result()
+        assert executor.spec.precision == "fp16"
+    assert outputs and all(relative_error(values, answer[name]) < 0.02 for name, values in outputs.items())

@@ -67,7 +67,7 @@ def test_cameras_that_share_a_model_get_the_engine_that_the_service_will_run(rig
     path = rig.configure(*[write_pictures(tmp_path / "ride", [False])] * 2)
     assert check(path)[0] == {}
     service = ModelSet(load_config(path).cameras)
-    assert opened == service.needs(service.models)
+    assert opened == service.keys(service.models)
 
 
 def portal(folder, source, model, keys=""):

@@ -16,7 +16,7 @@ import pytest
 from edge.config import OutboxConfig
 from edge.core.errors import EdgeError
 from edge.links.outbox import Outbox
-from edge.model.backends import base, openvino
+from edge.model.boxes import candidates_from
 from edge.model.detector import Detector
 from edge.model.runner import Runner
 from edge.service import service as service_module
@@ -96,7 +96,8 @@ def test_a_blind_camera_is_a_fault_until_it_sees_again(rig, show, reason):
 def test_nan_is_a_fault_on_both_links(rig, monkeypatch):
     with running(rig.configure()):
         rig.locomotive.wait_for("CLEAR")
-        monkeypatch.setattr(openvino, "candidates_from", lambda *_: base.candidates_from(np.full((1, 6), np.nan), 0.25))
+        blind = candidates_from({"candidates": np.full((1, 1, 6), np.nan)}, 0.25)
+        monkeypatch.setattr("edge.model.detector.candidates_from", lambda *_: blind)
         rig.locomotive.wait_for("FAULT")
         rig.inbox.wait_for("/event/state", state="fault", reason="invalid_output")
         rig.inbox.wait_for("/detections/", state="fault")

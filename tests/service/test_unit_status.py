@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from edge.cab.report import FrameReport
 from edge.cab.status import CabStatus
 from edge.core.motion import Motion
 from edge.core.state import State
 from edge.links.serial.link import HEARTBEAT_S
-from edge.model.inspector import FrameReport
 from tests.rig import camera_config
 
 CLEAR = FrameReport(State.CLEAR, {}, sight_m=60.0)

@@ -10,8 +10,16 @@ import numpy as np
 from edge.config.linescan import SplitConfig
 from edge.linescan.parts import Block, Span, TrainEnd
 from edge.linescan.splitting import Splitter
+from edge.linescan.splitting.reader import open_splitting_network
 
 TOLERANCE = 0.03
+
+
+network = cache(open_splitting_network)
+
+
+def new_splitter(mm_per_px=None):
+    return Splitter(SplitConfig(), mm_per_px, network("openvino"))
 
 
 def blocks_of(strip, length=256):
@@ -22,7 +30,7 @@ def blocks_of(strip, length=256):
 
 def split(blocks, mm_per_px=None):
     """The cuts, after checking what the splitter promises about them."""
-    splitter, cuts = Splitter(SplitConfig(), mm_per_px), []
+    splitter, cuts = new_splitter(mm_per_px), []
     for block in chain(blocks, [None]):
         settled = splitter.settled
         new = splitter.feed(block) if block else splitter.finish()

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from edge.config.linescan import SplitConfig
 from edge.linescan.parts import Block, Span, TrainEnd, TrainStart
-from edge.linescan.splitting import Splitter, doubts
+from edge.linescan.splitting import doubts
 from edge.linescan.splitting.reader import Reader
 from edge.simulator.train import Train
 from tests.splitting.scoring import (
@@ -18,6 +18,7 @@ from tests.splitting.scoring import (
     blocks_of,
     coupler_errors,
     is_silently_wrong,
+    new_splitter,
     real_strips,
     spans,
     split,
@@ -91,7 +92,7 @@ def test_a_recording_cropped_to_the_train_is_sound_but_half_a_wagon_is_not():
 
 
 def test_wagons_come_as_the_lines_do_and_two_trains_are_two():
-    splitter, cuts = Splitter(SplitConfig(), None), []
+    splitter, cuts = new_splitter(), []
     for block in blocks_of(np.hstack([strip(), standing(0, 1000)] * 2), 64):
         for cut in splitter.feed(block):
             assert (block.end - (cut.end if isinstance(cut, Span) else cut.line)) * TRAIN.mm_per_px < 60_000
@@ -106,7 +107,7 @@ def test_birds_passers_by_and_dusk_are_no_train_and_are_let_go():
         cv2.ellipse(pixels, (line, 30), (8, 3), 0, 0, 360, (10, 10, 10), -1)
         cv2.ellipse(pixels, (line + 700, 95), (25, 22), 0, 0, 360, (140, 60, 50), -1)
         cv2.ellipse(pixels, (line + 700, 69), (10, 4), 0, 0, 360, (90, 110, 160), -1)
-    splitter = Splitter(SplitConfig(), None)
+    splitter = new_splitter()
     for block in blocks_of(pixels):
         assert not splitter.feed(block)
         assert splitter.settled > block.end - 1500
@@ -246,7 +247,7 @@ def test_wheels_that_pass_a_blind_camera_are_a_train():
     ("line", "expected"), [(CUTS[2], False), (CUTS[2] + 130, False), (CUTS[-1] + 10, False), (CUTS[-1] + 80, True)]
 )
 def test_it_says_whether_the_newest_lines_are_empty(line, expected):
-    splitter = Splitter(SplitConfig(), None)
+    splitter = new_splitter()
     splitter.feed(Block(0, line, strip()[:, :line]))
     assert splitter.sees_background == expected
 

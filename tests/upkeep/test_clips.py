@@ -6,11 +6,11 @@ import pytest
 from edge.cab.clips import recorder as clips
 from edge.cab.clips.recorder import ClipRecorder
 from edge.cab.clips.writer import ClipWriter, as_video
+from edge.cab.report import FrameReport
 from edge.config.upkeep import ClipsConfig
 from edge.core.events import Event
 from edge.core.picture import BgrPicture, Frame
 from edge.core.state import State
-from edge.model.inspector import FrameReport
 from edge.sources import read_frames
 from tests.rig import eventually
 

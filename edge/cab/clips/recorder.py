@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge.cab.clips.writer import ClipWriter, Shot
+from edge.cab.report import FrameReport
 from edge.config.upkeep import ClipsConfig
 from edge.core.picture import Frame
 from edge.core.state import State
-from edge.model.inspector import FrameReport
 from edge.system.worker import Worker
 
 # From the alarm's start. Something may stand on the track for hours.

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from edge.cab.inspector import CabInspector
+from edge.cab.report import FrameReport
 from edge.cab.track.freezing import STILL
 from edge.cab.video import annotated
 from edge.cli.check import Result, failed, passed, warned
@@ -22,7 +23,6 @@ from edge.linescan.intake import open_scanner
 from edge.linescan.intake.blindness import PATIENCE_S
 from edge.model.detections import Detections
 from edge.model.detector import Detector
-from edge.model.inspector import FrameReport
 from edge.sources import csi, read_frames
 from edge.sources.source import Kind, identify
 from edge.system.files import write_atomically
@@ -103,7 +103,7 @@ def _watch(camera: CameraConfig, detector: Detector | None) -> tuple[Frame, Fram
     with closing(read_frames(camera.source, fps=camera.fps, bit_depth=camera.bit_depth)) as frames:
         for frame in frames:
             first, started = first or frame, time.monotonic()
-            regions = list(inspector.regions(frame))
+            regions = inspector.early_views(frame) + inspector.follow_track(frame)
             nothing = [Detections.from_rows(np.empty(0))] * len(regions)
             found = list(detector.look(frame.picture, regions)) if detector else nothing
             report = inspector.inspect(frame, regions, found)

@@ -11,9 +11,12 @@ from edge.cli.check.cameras import check_camera
 from edge.cli.check.jetson import check_power_mode
 from edge.cli.check.links import check_broker, check_disk, check_port
 from edge.config import CameraConfig, Config
+from edge.config.camera import Role
 from edge.core.errors import EdgeError, reason_of
 from edge.model.detector import Detector
+from edge.model.executor import Executor
 from edge.model.model_set import ModelKey, Models, key_of, load_models
+from edge.model.network_file import NetworkFile
 from edge.service.service import MODES
 
 
@@ -31,11 +34,15 @@ def check_unit(config: Config, picture_dir: Path) -> Iterator[tuple[str, Result]
     with ExitStack() as stack:
         detectors: dict[ModelKey, Detector] = {}
         for camera in config.cameras:
-            needs = [key_of(camera, models, path) for path in camera.models] if camera.name in models else []
-            for need in needs:
-                if need not in detectors:
-                    yield from _named(f"back end of {camera.name}", partial(_check_backend, need, detectors, stack))
-            detector = detectors.get(needs[0]) if needs else None
+            keys = [key_of(camera, models, role) for role in camera.models] if camera.name in models else []
+            part = f"back end of {camera.name}"
+            networks: dict[Role, Executor] = {}
+            for key in keys:
+                if key not in detectors:
+                    yield from _named(part, partial(_check_detector, key, detectors, stack))
+            for role in camera.networks:
+                yield from _named(part, partial(_check_network, camera, role, networks, stack))
+            detector = detectors.get(keys[0]) if keys else None
             picture = picture_dir / f"check-{camera.name}.jpg"
             yield from _named(f"camera {camera.name}", partial(check_camera, camera, detector, picture))
     if mqtt := config.mqtt:
@@ -53,21 +60,36 @@ def _check_models(camera: CameraConfig, models: Models) -> Iterator[Result]:
         yield failed(error, "name a file from edge-export that suits this camera's settings")
         return
     models |= loaded
-    for model in loaded[camera.name]:
+    for model in loaded[camera.name].values():
         yield passed(f"{model.id}, {model.height}x{model.width}, {len(model.classes)} classes")
 
 
-def _check_backend(need: ModelKey, detectors: dict[ModelKey, Detector], stack: ExitStack) -> Iterator[Result]:
+def _check_detector(key: ModelKey, detectors: dict[ModelKey, Detector], stack: ExitStack) -> Iterator[Result]:
     started = time.monotonic()
     try:
-        detector = detectors[need] = stack.enter_context(need.open())
+        detector = detectors[key] = stack.enter_context(key.open())
     except EdgeError as error:
         yield failed(error, "mend the runtime, choose another with `backend`, or export the model again")
         return
-    took_s = time.monotonic() - started
-    yield passed(f"{detector.backend_name} in {detector.precision} passed its self-test after {took_s:.1f} s")
-    if detector.step_down:
-        yield warned(f"INT8 is not in use: {detector.step_down}", "it is right, but slower; try another `backend`")
+    yield from _proved(detector.executor, time.monotonic() - started)
+
+
+def _check_network(
+    camera: CameraConfig, role: Role, networks: dict[Role, Executor], stack: ExitStack
+) -> Iterator[Result]:
+    started = time.monotonic()
+    try:
+        networks[role] = stack.enter_context(Executor(NetworkFile.load(camera.networks[role]), camera.backend))
+    except EdgeError as error:
+        yield failed(error, "mend the runtime, or choose another with `backend`")
+        return
+    yield from _proved(networks[role], time.monotonic() - started)
+
+
+def _proved(executor: Executor, took_s: float) -> Iterator[Result]:
+    yield passed(f"{executor.network.id} on {executor.description} passed its self-test after {took_s:.1f} s")
+    if executor.has_failed:
+        yield warned(f"it steps down from {executor.step_down}", "it is right, but slower; try another `backend`")
 
 
 def _named(part: str, check: Callable[[], Iterable[Result]]) -> Iterator[tuple[str, Result]]:

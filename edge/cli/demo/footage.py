@@ -9,12 +9,11 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
-from edge.cab.lane import open_lane
+from edge.cab.pipeline import CabPipeline
 from edge.cab.video import AnnotatedVideo, frame_rate
 from edge.config import CabConfig, camera_from_options
 from edge.core.picture import BgrPicture, Frame
-from edge.model.detector import Detector
-from edge.model.file import ModelFile
+from edge.model.model_set import ModelSet
 from edge.model.runner import run_frames
 from edge.simulator.ride import Ride
 from edge.simulator.train import Train
@@ -80,13 +79,13 @@ def _paced(source: str, caption: str, own_fps: float, rate: float) -> Footage:
 
 def _sustainable_fps(model: Path, frame: Frame) -> float:
     camera = camera_from_options(name="demo", mode="cab", source="none", model=model)
-    with Detector(ModelFile.load(model)) as detector:
-        lane = open_lane(camera, detector)
+    with ModelSet([camera]) as models:
+        pipeline = CabPipeline(camera, models)
         # A second apart, so that each gets every view, as those of slowed footage do.
         frames = [replace(frame, index=index, time=index) for index in range(TIMED_FRAMES + 1)]
-        times = [time.monotonic() for _ in run_frames(lane, frames, is_recording=False)]
+        times = [time.monotonic() for _ in run_frames(pipeline, frames, is_recording=False)]
     rate = 1 / statistics.median(later - earlier for earlier, later in pairwise(times))
-    log.info("%s on %s inspects %.3g frames/s here", detector.model.id, detector.backend_name, rate)
+    log.info("%s on %s inspects %.3g frames/s here", pipeline.detector.model.id, pipeline.detector.backend_name, rate)
     return HEADROOM * rate
 
 

@@ -9,7 +9,8 @@ from edge.core.errors import InputError
 from edge.linescan.intake.feed import Lines
 from edge.linescan.parts import Block
 from edge.linescan.splitting.columns import Columns, Reducer
-from edge.linescan.splitting.reader import LOST, Reader, Reading
+from edge.linescan.splitting.reader import LOST, Reader, Reading, open_splitting_network
+from edge.model.executor import Executor
 
 # The search ends after this many strip heights, about 400 m of train.
 MAX_LOOKED_AT = 80
@@ -25,6 +26,12 @@ SKY_OVER_GROUND = 1.4
 
 def is_upside_down(runs: Iterable[Lines | None]) -> bool:
     """By the way up in which the splitting network sees couplers better, or else by where the daylight is."""
+    # On the CPU, since it looks only at the start of a recording, and before any engine is built.
+    with open_splitting_network("openvino") as network:
+        return _is_upside_down(runs, network)
+
+
+def _is_upside_down(runs: Iterable[Lines | None], network: Executor) -> bool:
     reducer, start = None, 0
     weights, brightness = np.ones(2), []
     with suppress(InputError):  # The recording's own pass will come to that.
@@ -33,7 +40,7 @@ def is_upside_down(runs: Iterable[Lines | None]) -> bool:
                 continue
             if not reducer:
                 reducer = Reducer(len(lines.pixels), None)
-                upright, flipped = (Reader(reducer.usual_lines / reducer.pitch) for _ in range(2))
+                upright, flipped = (Reader(reducer.usual_lines / reducer.pitch, network) for _ in range(2))
             columns = reducer.reduce(Block(start, lines.count, lines.pixels))
             start += lines.count
             brightness += [[third.mean() for third in np.array_split(columns.cells, 3)]] if len(columns) else []

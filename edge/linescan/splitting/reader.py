@@ -1,16 +1,19 @@
 """Slides the splitting network along a strip, at whatever scale suits the train's speed."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from edge.config.camera import SHIPPED_NETWORKS
+from edge.core.errors import EdgeError
 from edge.linescan.splitting.columns import NO_COLUMNS, Columns, steady, unlike_rows
 from edge.linescan.splitting.features import COLUMN_M, ROWS, WINDOW, planes
+from edge.model.backends import BackendName
+from edge.model.executor import Executor
+from edge.model.network_file import NetworkFile
 
-NETWORK = Path(__file__).with_name("network.onnx")
 # A window's columns are those already read, those to read now, and those ahead.
 BEHIND, STEP = 160, 128
 # How much faster and slower than usual a train can be followed.
@@ -20,6 +23,10 @@ PACE_WITHIN, MAX_RESCALINGS = 1.2, 4
 # In columns. The tip of a train's last coupler may be too thin to tell from the background.
 EMPTY_RUN, COUPLER_TIP, PAST_TAIL = 51, 10, 20
 LOST = np.full(ROWS, np.nan, np.float32)
+
+
+def open_splitting_network(backend: BackendName) -> Executor:
+    return Executor(NetworkFile.load(SHIPPED_NETWORKS["splitter"]), backend)
 
 
 class Reading(NamedTuple):
@@ -40,13 +47,13 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    def __init__(self, usual_pace: float) -> None:
+    def __init__(self, usual_pace: float, network: Executor) -> None:
         """A pace is the number of reduced columns in one of the network's."""
         self.pace = self._usual_pace = usual_pace
         self.background: np.ndarray | None = None
         self.in_train = False
         """For the caller to keep true: a vehicle that is not recognised must not become the background."""
-        self._network = cv2.dnn.readNetFromONNX(np.fromfile(NETWORK, np.uint8))
+        self._network = network
         self._read = self._unread = NO_COLUMNS
         self._rescalings = 0
 
@@ -132,8 +139,9 @@ class Reader:
     def _look(self, window: np.ndarray) -> np.ndarray:
         """The network sees the window both ways round, which halves its slips."""
         shown = planes(window, self.background)
-        self._network.setInput(np.stack([shown, shown[..., ::-1]]))
-        forward, backward = self._network.forward()
+        forward, backward = self._network.run({"planes": np.stack([shown, shown[..., ::-1]])})["answers"]
+        if not (np.isfinite(forward).all() and np.isfinite(backward).all()):
+            raise EdgeError("the splitting network put out NaN, so trains cannot be told from the empty track")
         answers = (forward + backward[:, ::-1]).clip(-60, 60) / 2
         return np.vstack([1 / (1 + np.exp(-answers[:3])), COLUMN_M * np.exp(answers[3].clip(-3, 2))])
 

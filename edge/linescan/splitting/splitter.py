@@ -12,16 +12,18 @@ from edge.linescan.splitting.halts import BATCH, Halts
 from edge.linescan.splitting.marks import CUT_ERROR_M, LONGEST_WAGON_M, TIP_M, Marks
 from edge.linescan.splitting.passage import Passage, shows_train
 from edge.linescan.splitting.reader import LOST, Reader, Reading
+from edge.model.executor import Executor
 
 # Fewer pulses than this with no train in sight are a fault of the sensor.
 MIN_UNSEEN_AXLES = 4
 
 
 class Splitter:
-    def __init__(self, config: SplitConfig, mm_per_px: float | None) -> None:
+    def __init__(self, config: SplitConfig, mm_per_px: float | None, network: Executor) -> None:
         self.settled = 0
         """No later cut names a line before this, except the open span's start."""
         self._config, self._mm_per_px = config, mm_per_px
+        self._network = network
         self._reducer: Reducer | None = None
         self._marks = Marks()
         self._halts = Halts(self._marks)
@@ -49,7 +51,7 @@ class Splitter:
             self._marks.lose(block.start, block.end)
         elif not self._reducer:
             self._reducer = Reducer(len(block.pixels), self._mm_per_px)
-            self._reader = Reader(self._reducer.usual_lines / self._reducer.pitch)
+            self._reader = Reader(self._reducer.usual_lines / self._reducer.pitch, self._network)
         if not self._reducer:
             return []
         cuts: list[Cut] = []

@@ -2,10 +2,11 @@
 
 import importlib
 import importlib.util
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from edge.core.errors import EdgeError
+from edge.core.errors import EdgeError, InputError
 from edge.system.hardware import BackendName
 
 if TYPE_CHECKING:
@@ -22,6 +23,11 @@ _CLASSES = {
 }
 
 
+def forbid_telemetry() -> None:
+    """Merely imported, onnxruntime would make a device id and queue reports for Microsoft."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
 def resolve(name: BackendName) -> BackendName:
     """The choice follows the hardware alone: a GPU that then fails is an error, never a quiet move to the CPU."""
     on_jetson = any(mark.exists() for mark in JETSON_MARKS)
@@ -34,6 +40,8 @@ def resolve(name: BackendName) -> BackendName:
 
 def backend_class(name: BackendName) -> "type[Backend]":
     name = resolve(name)
+    if name not in _CLASSES:
+        raise InputError(f"the backend should be one of {', '.join(get_args(BackendName))}, not {name!r}")
     module, class_name, package = _CLASSES[name]
     try:
         return getattr(importlib.import_module(f"{__name__}.{module}"), class_name)

@@ -13,12 +13,10 @@ from typing import Any
 import numpy as np
 import onnx
 
-from edge.model.backends.base import Backend, GraphRefused, candidates_from, graph_to_run
+from edge.model.backends.base import Backend, EngineSpec, GraphRefused, Runnable, Tensors
 from edge.model.backends.sealed_files import default_cache_dir, read_sealed, write_sealed
-from edge.model.backends.sparse_boxes import MIN_SCORE, compute_boxes_sparsely
 from edge.model.backends.unsigned import use_unsigned_activations
-from edge.model.detections import Detections
-from edge.model.file import BOXES, MAX_CANDIDATES, PIXELS, SCORES, ModelFile, Precision
+from edge.model.file import PIXELS
 from edge.model.graph import Graph
 
 # OpenVINO imports its converter if it can, and that reports home.
@@ -39,17 +37,16 @@ def compile_graph(model: onnx.ModelProto) -> Any:
         raise GraphRefused(f"OpenVINO cannot load the graph: {error}") from error
 
 
-def _compile_or_recall(model: ModelFile, precision: Precision, folder: Path) -> Any:
+def _compile_or_recall(network: Runnable, spec: EngineSpec, folder: Path) -> Any:
     """The cache only saves time, so none of its failures is an error."""
     rewrites = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
-    platform = openvino.get_version(), _settings(), sorted(_cpu_features())
-    makings = model.id, model.metadata.lowest_steps, precision, rewrites, platform
+    makings = network.id, network.lowest_steps, spec, rewrites, OpenVinoBackend.platform()
     path = folder / f"{hashlib.sha256(repr(makings).encode()).hexdigest()[:24]}.compiled"
     if stored := read_sealed(path):
         with suppress(RuntimeError):
             return openvino.Core().import_model(io.BytesIO(stored), "CPU", _settings())
     started = time.process_time()
-    compiled = compile_graph(_rewritten(model, precision))
+    compiled = compile_graph(_rewritten(network, spec))
     if time.process_time() - started >= WORTH_KEEPING_S:
         with suppress(OSError, RuntimeError):
             compiled.export_model(exported := io.BytesIO())
@@ -73,13 +70,12 @@ def _cpu_features() -> frozenset[str]:
     return frozenset(word for line in lines if line.startswith(("flags", "Features")) for word in line.split())
 
 
-def _rewritten(model: ModelFile, precision: Precision) -> onnx.ModelProto:
-    graph = graph_to_run(model, precision)
-    use_unsigned_activations(graph, model.metadata.lowest_steps)
-    # Sorting every score is for GPUs; here a threshold leaves only a few to sort.
-    graph.set_outputs([BOXES, SCORES])
-    compute_boxes_sparsely(graph)
-    _keep_channels_last(graph)
+def _rewritten(network: Runnable, spec: EngineSpec) -> onnx.ModelProto:
+    graph = spec.graph_of(network)
+    use_unsigned_activations(graph, network.lowest_steps)
+    network.rewrite_for_cpu(graph)
+    if graph.inputs[0].name == PIXELS:
+        _keep_channels_last(graph)
     return graph.to_model()
 
 
@@ -93,29 +89,32 @@ def _keep_channels_last(graph: Graph) -> None:
 class OpenVinoBackend(Backend):
     name = "openvino"
 
-    def __init__(self, model: ModelFile, precision: Precision, cache_dir: Path | None) -> None:
-        compiled = _compile_or_recall(model, precision, (cache_dir or default_cache_dir()) / "openvino")
-        self._sparse = any(MIN_SCORE in each.names for each in compiled.inputs)
+    def __init__(self, network: Runnable, spec: EngineSpec, cache_dir: Path | None) -> None:
+        compiled = _compile_or_recall(network, spec, (cache_dir or default_cache_dir()) / "openvino")
         # One more than can run, so that no core waits for the next view to be prepared.
-        self._requests = [compiled.create_infer_request() for _ in range(compiled.get_property("NUM_STREAMS") + 1)]
-        self.inputs = [request.get_tensor(PIXELS).data[0] for request in self._requests]
+        self.slot_count = compiled.get_property("NUM_STREAMS") + 1
+        self._requests = [compiled.create_infer_request() for _ in range(self.slot_count)]
+        # A tensor keeps the names of those that were folded into it.
+        known = {each.name for each in (*network.graph.graph.input, *network.graph.graph.output)}
+        known.update(network.early_outputs)
+        inputs, self._output_names = (
+            [min(port.names, key=lambda name: name not in known) for port in ports]
+            for ports in (compiled.inputs, compiled.outputs)
+        )
+        self.input_names = frozenset(inputs)
+        self.inputs = [{name: request.get_tensor(name).data for name in inputs} for request in self._requests]
 
-    def start(self, slot: int, min_score: float) -> None:
-        if self._sparse:
-            self._requests[slot].get_tensor(MIN_SCORE).data[0] = min_score
+    @classmethod
+    def platform(cls) -> str:
+        return repr((openvino.get_version(), _settings(), sorted(_cpu_features())))
+
+    def start(self, slot: int) -> None:
         self._requests[slot].start_async()
 
-    def finish(self, slot: int, min_score: float) -> Detections:
+    def finish(self, slot: int) -> Tensors:
         request = self._requests[slot]
         request.wait()
-        boxes, table = (request.get_output_tensor(index).data[0] for index in range(2))
-        scores = table.reshape(-1)
-        pairs = np.flatnonzero(~(scores < min_score))  # NaN stays in.
-        if len(pairs) > MAX_CANDIDATES:
-            pairs = pairs[np.argpartition(scores[pairs], -MAX_CANDIDATES)[-MAX_CANDIDATES:]]
-        pairs = pairs[np.argsort(-scores[pairs], kind="stable")]
-        places, classes = np.divmod(pairs, table.shape[1])
-        return candidates_from(np.column_stack([boxes[places], scores[pairs], classes]), min_score)
+        return {name: request.get_output_tensor(index).data for index, name in enumerate(self._output_names)}
 
     def close(self) -> None:
         for request in self._requests:

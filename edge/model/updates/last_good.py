@@ -5,9 +5,12 @@ from functools import cache
 from pathlib import Path
 
 from edge.config import CameraConfig
+from edge.config.camera import Role
 from edge.model.file import ModelFile
 from edge.model.model_set import Models
 from edge.system.files import write_atomically
+
+_FILE_NUMBERS: dict[Role, int] = {"detector": 0, "groups": 1, "bolts": 2}
 
 
 class LastGood:
@@ -19,11 +22,12 @@ class LastGood:
     def recall(self) -> Models:
         """The configured file stands in for a copy that was never made. Raises InputError for a damaged one."""
         load = cache(ModelFile.load)
-        models: Models = {camera.name: [] for camera in self._cameras}
+        models: Models = {camera.name: {} for camera in self._cameras}
         for camera in self._cameras:
-            for copy, configured in zip(self._copies(camera), camera.models, strict=True):
+            for role, configured in camera.models.items():
+                copy = self._copy(camera, role)
                 is_copied = copy.exists()
-                models[camera.name].append(model := load(copy if is_copied else configured))
+                model = models[camera.name][role] = load(copy if is_copied else configured)
                 if is_copied:
                     self._stored[copy] = model.id
         return models
@@ -34,9 +38,7 @@ class LastGood:
 
     def keep(self, models: Models) -> None:
         wanted = {
-            copy: model
-            for camera in self._cameras
-            for copy, model in zip(self._copies(camera), models[camera.name], strict=True)
+            self._copy(camera, role): model for camera in self._cameras for role, model in models[camera.name].items()
         }
         for copy, model in wanted.items():
             if self._stored.get(copy) != model.id:
@@ -46,5 +48,5 @@ class LastGood:
                 write_atomically(copy, model.graph.SerializeToString())
                 self._stored[copy] = model.id
 
-    def _copies(self, camera: CameraConfig) -> list[Path]:
-        return [self._folder / f"{camera.name}.{camera.mode}.{place}.onnx" for place in range(len(camera.models))]
+    def _copy(self, camera: CameraConfig, role: Role) -> Path:
+        return self._folder / f"{camera.name}.{camera.mode}.{_FILE_NUMBERS[role]}.onnx"

@@ -3,18 +3,21 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from edge.config import CameraConfig, Config, load_config
+from edge.config.camera import Role
 from edge.core.errors import EdgeError, InputError, reason_of
 from edge.core.events import Fault, RaiseEvent
 from edge.model.backends import resolve
 from edge.model.detector import Detector
+from edge.model.executor import Choice
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelKey, Models, ModelSet, load_models
 from edge.model.updates.last_good import LastGood
@@ -36,7 +39,7 @@ CPU_BACKENDS = ("openvino", "onnxruntime-cpu")
 class Offer:
     models: Models
     ready: dict[ModelKey, Detector]
-    step_downs: dict[ModelKey, str | None]
+    choices: dict[ModelKey, Choice]
     outcome: Future[None] = field(default_factory=Future)
 
 
@@ -47,7 +50,7 @@ class Updater(Worker):
         self,
         config: Config,
         config_path: Path | None,
-        vet: Callable[[CameraConfig, Sequence[ModelFile]], None],
+        vet: Callable[[CameraConfig, Mapping[Role, ModelFile]], None],
         raise_event: RaiseEvent,
     ) -> None:
         super().__init__("model")
@@ -57,7 +60,7 @@ class Updater(Worker):
             models = self._vetted(self._last_good.recall())
         except InputError:
             models = self._vetted(load_models(config.cameras))
-        self.detectors = ModelSet(config.cameras, models)
+        self.model_set = ModelSet(config.cameras, models)
         self._fault = Fault("model", raise_event)
         self._refusal: str | None = None
         self._offer: Offer | None = None
@@ -75,12 +78,12 @@ class Updater(Worker):
         self._answered.wait(START_PATIENCE_S)
         if not self.swap():
             try:
-                self.detectors.open()
+                self.model_set.open()
             except EdgeError:
                 self._answered.wait()
                 if not self.swap():
                     raise
-        self._proved = self.detectors.models
+        self._proved = self.model_set.models
 
     @property
     def has_offer(self) -> bool:
@@ -92,7 +95,7 @@ class Updater(Worker):
         if not (offer and offer.outcome.set_running_or_notify_cancel()):
             return False
         try:
-            self.detectors.swap(offer.models, offer.ready, offer.step_downs)
+            self.model_set.swap(offer.models, offer.ready, offer.choices)
         except BaseException as error:
             offer.outcome.set_exception(EdgeError(reason_of(error)))
             if isinstance(error, EdgeError):
@@ -132,23 +135,23 @@ class Updater(Worker):
                 self._fault.reason = None  # The same refusal again is news to whoever has asked.
         if not self._is_asked:
             self._answered.set()
-        systemd.notify(f"STATUS={', '.join(sorted(set(self.detectors.model_ids().values())))} {self._refusal or ''}")
+        systemd.notify(f"STATUS={', '.join(sorted(set(self.model_set.model_ids().values())))} {self._refusal or ''}")
 
     def _update(self) -> None:
-        models, running = self._vetted(load_models(self._cameras_now())), self.detectors.needs(self.detectors.models)
-        if _ids(models) == _ids(self.detectors.models):
+        models, running = self._vetted(load_models(self._cameras_now())), self.model_set.keys(self.model_set.models)
+        if _ids(models) == _ids(self.model_set.models):
             self._refusal = None
             return
-        step_downs = {}
-        for need in self.detectors.needs(models):
-            if need not in running:
-                log.info("building and testing %s", need.model_id)
-                systemd.notify(f"STATUS=building and testing {need.model_id}")
-                step_downs[need] = try_in_child(need, self.stopping)
+        choices = {}
+        for key in self.model_set.keys(models):
+            if key not in running:
+                log.info("building and testing %s", key.model_id)
+                systemd.notify(f"STATUS=building and testing {key.model_id}")
+                choices[key] = try_in_child(key, self.stopping)
         with ExitStack() as unless_taken:
-            on_cpu = [need for need in step_downs if resolve(need.backend) in CPU_BACKENDS]
-            ready = {need: unless_taken.enter_context(need.open(step_downs[need])) for need in on_cpu}
-            if self._hand_over(Offer(models, ready, step_downs)):
+            on_cpu = [key for key in choices if resolve(key.backend) in CPU_BACKENDS]
+            ready = {key: unless_taken.enter_context(key.open(choices[key])) for key in on_cpu}
+            if self._hand_over(Offer(models, ready, choices)):
                 unless_taken.pop_all()
                 self._refusal = None
 
@@ -179,10 +182,10 @@ class Updater(Worker):
 
 
 def _ids(models: Models) -> dict[str, list[str]]:
-    return {name: [model.id for model in each] for name, each in models.items()}
+    return {name: [model.id for model in each.values()] for name, each in models.items()}
 
 
 def _settings(config: Config) -> object:
     paths: Any = {"model": True, "bolts": {"groups_model", "bolts_model"}}
-    sharing = [[camera.models.index(path) for path in camera.models] for camera in config.cameras]
+    sharing = [[one == other for one, other in combinations(each.models.values(), 2)] for each in config.cameras]
     return config.model_dump(exclude={"cameras": {"__all__": paths}}), sharing

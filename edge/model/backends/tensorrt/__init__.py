@@ -1,1 +1,1 @@
-"""TensorRT on a CUDA GPU. Only `backend`, `lane`, `graphs` and `fitter` need the GPU's libraries."""
+"""TensorRT on a CUDA GPU."""

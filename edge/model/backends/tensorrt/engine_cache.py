@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
-from edge.model.backends.base import GraphRefused
+from edge.model.backends.base import BuildInterrupted, GraphRefused
 from edge.model.backends.sealed_files import default_cache_dir, read_sealed, write_sealed
 from edge.system.files import write_atomically
 
@@ -18,10 +18,6 @@ log = logging.getLogger(__name__)
 Engine = TypeVar("Engine")
 
 _may_build = ContextVar("may_build", default=True)
-
-
-class BuildInterrupted(GraphRefused):
-    """The builder died without judging the graph, so the next start tries again."""
 
 
 @contextmanager
@@ -34,14 +30,28 @@ def stored_engines_only() -> Iterator[None]:
         _may_build.reset(before)
 
 
+def forget_interruptions(cache_dir: Path | None) -> None:
+    """For someone who is there to wait for the builds."""
+    for marker in (cache_dir or default_cache_dir()).glob("engines/*.interrupted"):
+        marker.unlink(missing_ok=True)
+
+
 class EngineCache:
     def __init__(
-        self, cache_dir: Path | None, graph: bytes, platform: str, *, has_fallback: bool, kind: str = "engines"
+        self,
+        cache_dir: Path | None,
+        graph: bytes,
+        platform: str,
+        precision: str,
+        *,
+        has_fallback: bool,
+        kind: str = "engines",
     ) -> None:
         self._folder = (cache_dir or default_cache_dir()) / kind
         self._graph = graph
         self._has_fallback = has_fallback
-        self.path = self._folder / f"{hashlib.sha256(platform.encode() + graph).hexdigest()[:24]}.engine"
+        self.path = self._folder / f"{_digest(f'{platform} {precision}'.encode() + graph)}.engine"
+        self.timing_cache = self._folder / f"{_digest(platform.encode())}.tactics"
 
     def open(self, build: Callable[[bytes], bytes], load: Callable[[bytes], Engine | None]) -> Engine:
         """Load the stored engine, building it first if it is absent, damaged or no longer accepted."""
@@ -70,11 +80,28 @@ class EngineCache:
         refusal = self.path.with_suffix(".refused")
         if refusal.exists():
             raise GraphRefused(f"{refusal.read_text(errors='replace')} (to try again, delete {refusal})")
+        interruption = self.path.with_suffix(".interrupted")
+        if interruption.exists() and not _is_due_again(interruption):
+            raise BuildInterrupted("its build keeps being interrupted; a later start tries again, as does `edge build`")
         try:
             plan = build(self._graph)
         except GraphRefused as error:
-            if self._has_fallback and not isinstance(error, BuildInterrupted):
+            if self._has_fallback and isinstance(error, BuildInterrupted):
+                interruption.touch()
+            elif self._has_fallback:
                 write_atomically(refusal, str(error).encode())
             raise
         write_sealed(self.path, plan)
+        interruption.unlink(missing_ok=True)
         return plan
+
+
+def _is_due_again(interruption: Path) -> bool:
+    """At the 1st, 2nd, 4th, 8th... start after it, since the unit is blind for as long as each attempt takes."""
+    with interruption.open("ab") as tally:
+        tally.write(b".")
+        return tally.tell().bit_count() == 1
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

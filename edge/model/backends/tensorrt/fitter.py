@@ -1,4 +1,4 @@
-"""Two ways from a picture to an engine's input: the GPU crops, scales and pads it, or the CPU does."""
+"""The GPU crops, scales, pads and converts a picture into an engine's input."""
 
 import logging
 from collections.abc import Iterator
@@ -21,32 +21,12 @@ from edge.sources.yuv import BT709, YuvPicture, yuv_to_bgr_matrix
 log = logging.getLogger(__name__)
 
 _THREADS = 128
-_MAX_DIFFERENCE = 4
+MAX_DIFFERENCE = 4
 """Of 255. The CPU rounds each plane before it converts them."""
 
 
-class CpuFitter:
-    """Fills `pixels`, a batch on the GPU, in the order of a stream."""
-
-    def __init__(self, shape: tuple[int, ...], stream: Any) -> None:
-        self._stream = stream
-        self._host = cuda.pagelocked_zeros(shape, np.uint8)
-        self.pixels = cuda.mem_alloc(self._host.nbytes)
-        cuda.memcpy_htod_async(self.pixels, self._host, stream)
-
-    def prepare(self, index: int, picture: Picture, region: Region, fit: Fit) -> Placement:
-        return fit_into(self._host[index], picture, region, fit)
-
-    def copy_in(self, index: int) -> None:
-        view = self._host[index]
-        cuda.memcpy_htod_async(int(self.pixels) + index * view.nbytes, view, self._stream)
-
-    def scale(self) -> None:
-        """Nothing is left to do."""
-
-
 class GpuFitter:
-    """Like `CpuFitter`, but the CPU only copies the rows that are sampled, in the picture's own format."""
+    """Fills `pixels`, a batch on the GPU. The CPU only copies the sampled rows, in the picture's own format."""
 
     def __init__(self, kernel: Any, shape: tuple[int, ...], stream: Any) -> None:
         self._kernel, self._stream = kernel, stream
@@ -76,9 +56,10 @@ class GpuFitter:
 def proved_kernel(capability: tuple[int, int], cache_dir: Path | None, shape: tuple[int, ...]) -> Any:
     """The kernel, if it gives the CPU's pixels on this GPU. Otherwise None."""
     try:
-        cache = EngineCache(cache_dir, SOURCE, str(capability), has_fallback=False, kind="kernels")
+        cache = EngineCache(cache_dir, SOURCE, str(capability), "uint8", has_fallback=False, kind="kernels")
         kernel = cache.open(partial(compile_for, capability), _load)
-        _compare_with_cpu(kernel, shape)
+        if (difference := difference_from_cpu(kernel, shape)) > MAX_DIFFERENCE:
+            raise EdgeError(f"it fails the self-test: pixels are off by {difference:.0f}")
     except (EdgeError, OSError, cuda.Error) as error:
         log.warning("the CPU scales the pictures, which is slower, since the GPU cannot: %s", error)
         return None
@@ -92,7 +73,9 @@ def _load(binary: bytes) -> Any:
         return None
 
 
-def _compare_with_cpu(kernel: Any, shape: tuple[int, ...]) -> None:
+def difference_from_cpu(kernel: Any, shape: tuple[int, ...]) -> float:
+    """The greatest in any pixel of some trial views."""
+    worst = 0.0
     stream = cuda.Stream()
     fitter = GpuFitter(kernel, shape, stream)
     stream.synchronize()
@@ -105,8 +88,8 @@ def _compare_with_cpu(kernel: Any, shape: tuple[int, ...]) -> None:
         cuda.memcpy_dtoh_async(found, fitter.pixels, stream)
         fit_into(expected, picture, region, fit)
         stream.synchronize()
-        if (difference := cv2.norm(found[index], expected, cv2.NORM_INF)) > _MAX_DIFFERENCE:
-            raise EdgeError(f"it fails the self-test: pixels are off by {difference:.0f}")
+        worst = max(worst, cv2.norm(found[index], expected, cv2.NORM_INF))
+    return worst
 
 
 def _trial_views(height: int, width: int) -> Iterator[tuple[Picture, Region, Fit]]:

@@ -8,6 +8,7 @@ import pycuda.driver as cuda
 from cuda.bindings import driver
 
 from edge.core.errors import EdgeError
+from edge.model.backends.tensorrt.engines import checked
 
 log = logging.getLogger(__name__)
 
@@ -17,17 +18,17 @@ def capture(stream: Any, enqueue: Callable[[], None]) -> Any:
     # The first run allocates, which a capture does not allow.
     enqueue()
     stream.synchronize()
-    _checked(driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
+    checked(driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
     try:
         try:
             enqueue()
         finally:
-            (recorded,) = _checked(driver.cuStreamEndCapture(stream.handle))
-        (graph,) = _checked(driver.cuGraphInstantiate(recorded, 0))
+            (recorded,) = checked(driver.cuStreamEndCapture(stream.handle))
+        (graph,) = checked(driver.cuGraphInstantiate(recorded, 0))
     except (EdgeError, cuda.Error) as error:
         log.warning("running without a CUDA graph, which is slower: %s", error)
         return None
-    _checked(driver.cuGraphDestroy(recorded))
+    checked(driver.cuGraphDestroy(recorded))
     return graph
 
 
@@ -35,11 +36,11 @@ def launch(graph: Any, stream: Any, enqueue: Callable[[], None]) -> None:
     if graph is None:
         enqueue()
     else:
-        _checked(driver.cuGraphLaunch(graph, stream.handle))
+        checked(driver.cuGraphLaunch(graph, stream.handle))
 
 
 def wait_for(stream: Any) -> None:
-    _checked(driver.cuStreamSynchronize(stream.handle))
+    checked(driver.cuStreamSynchronize(stream.handle))
 
 
 def destroy(graph: Any, stream: Any) -> None:
@@ -47,9 +48,3 @@ def destroy(graph: Any, stream: Any) -> None:
     driver.cuStreamSynchronize(stream.handle)
     if graph is not None:
         driver.cuGraphExecDestroy(graph)
-
-
-def _checked(result: tuple[Any, ...]) -> tuple[Any, ...]:
-    if result[0] != driver.CUresult.CUDA_SUCCESS:
-        raise EdgeError(f"CUDA failed with {result[0].name}")
-    return result[1:]

@@ -39,6 +39,11 @@ def to_half(graph: Graph) -> onnx.ModelProto:
                 else:
                     graph.add("Cast", [name], converted[name], to=TensorProto.FLOAT16 if wants_half else 1)
             node.input[position] = converted[name]
+    for name in halves.intersection(output.name for output in graph.outputs):
+        producer = graph.producers()[name]
+        producer.output[list(producer.output).index(name)] = f"{name}/computed"
+        graph.rewire({name: f"{name}/computed"})
+        graph.add("Cast", [f"{name}/computed"], name, to=TensorProto.FLOAT)
     return graph.to_model()
 
 

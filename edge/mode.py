@@ -1,11 +1,12 @@
 """What the service expects of a mode, and what it offers to one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, Protocol
 
 from edge.config import CameraConfig, Config
+from edge.config.camera import Role
 from edge.core.events import Event
 from edge.core.motion import Motion
 from edge.core.status import UnitStatus
@@ -28,22 +29,22 @@ class ServiceContext(Protocol):
 
 
 class Mode(ABC):
-    board: UnitStatus
+    status: UnitStatus
     is_recording: bool
     workers: list[Worker]
     """The service starts them with the links."""
 
     @abstractmethod
-    def __init__(self, config: Config, host: ServiceContext) -> None:
+    def __init__(self, config: Config, service: ServiceContext) -> None:
         """Finds bad input, and starts nothing."""
 
     @staticmethod
     @abstractmethod
-    def vet(camera: CameraConfig, models: Sequence[ModelFile]) -> None:
-        """Raise InputError if these, in the order of `camera.models`, do not suit the camera's settings."""
+    def vet(camera: CameraConfig, models: Mapping[Role, ModelFile]) -> None:
+        """Raise InputError if these do not suit the camera's settings."""
 
     @abstractmethod
-    def start(self, detectors: ModelSet, stack: ExitStack) -> None:
+    def start(self, models: ModelSet, stack: ExitStack) -> None:
         """Start the cameras; `stack` stops them."""
 
     @abstractmethod
@@ -55,7 +56,7 @@ class Mode(ABC):
         """New models are waiting: finish what is in flight, or return False if this is no moment to change."""
 
     @abstractmethod
-    def rebind(self, detectors: ModelSet) -> None:
+    def rebind(self, models: ModelSet) -> None:
         """The models have changed, and the old detectors are closed."""
 
     @abstractmethod

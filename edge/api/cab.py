@@ -1,0 +1,89 @@
+"""`edge.Cab`: judges the frames of one cab camera."""
+
+import math
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+
+from edge.api.arguments import motion_at, picture_of, time_after
+from edge.cab.pipeline import CabPipeline
+from edge.config import camera_from_options
+from edge.core.errors import EdgeError
+from edge.core.picture import Frame
+from edge.model.backends import BackendName
+from edge.model.model_set import ModelSet
+
+
+@dataclass(frozen=True)
+class SeenObject:
+    label: str
+    score: float
+    box: list[float]
+    """x0, y0, x1, y1 in the picture's pixels."""
+    zone: Literal["track", "margin", "outside"]
+    distance_m: float | None
+    offset_m: float | None
+    """To the right of the track's centre."""
+    hazard: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: Literal["clear", "caution", "fault", "danger"]
+    reason: str | None
+    distance_m: float | None
+    """To the nearest cause of the alarm."""
+    sight_m: float | None
+    """`clear` holds only this far."""
+    objects: list[SeenObject]
+    events: list[dict[str, Any]] = field(repr=False)
+    """The obstacles that began, changed or ended in this frame."""
+    record: dict[str, Any] = field(repr=False)
+    """All that `edge replay` prints of a frame."""
+
+
+class Cab:
+    """For one camera, and one thread at a time. `settings` are those of [camera.cab]."""
+
+    def __init__(
+        self,
+        model: str | PathLike[str],
+        *,
+        backend: BackendName = "auto",
+        threshold: float | None = None,
+        **settings: Any,
+    ) -> None:
+        camera = camera_from_options(
+            name="cab", mode="cab", source="arrays", model=model, backend=backend, threshold=threshold, cab=settings
+        )
+        with ExitStack() as on_failure:
+            self._pipeline: CabPipeline | None = CabPipeline(camera, on_failure.enter_context(ModelSet([camera])))
+            self._opened = on_failure.pop_all()
+        self._index, self._time_s = 0, -math.inf
+
+    def inspect(self, image: np.ndarray, *, time_s: float, speed_mps: float | None = None) -> Verdict:
+        """`time_s` is when the frame was taken, on any clock that does not go backwards."""
+        if not self._pipeline:
+            raise EdgeError("this Cab is closed")
+        # A copy, since the search for the rails goes on over several frames, and the caller may reuse its array.
+        picture, motion = picture_of(image, copy=True), motion_at(speed_mps)
+        self._time_s = time_after(self._time_s, time_s)
+        report = self._pipeline.inspect(Frame(picture, self._index, self._time_s, 0.0, motion=motion))
+        self._index += 1
+        record = report.record
+        objects = [SeenObject(**each) for each in record["objects"]]
+        events = [{"type": event.type, **event.details} for event in report.events]
+        return Verdict(record["state"], report.reason, report.distance_m, report.sight_m, objects, events, record)
+
+    def close(self) -> None:
+        self._pipeline = None
+        self._opened.close()
+
+    def __enter__(self) -> "Cab":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
