@@ -4,6 +4,7 @@ Its files lie over this computer's in a private namespace with no network. Pytho
 packaging 21.3 are real, as on JetPack 6. NVIDIA's libraries and apt are stand-ins.
 """
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ import tarfile
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
-SITE = "opt/python/lib/python3.10/site-packages"
+LIBRARY = "opt/python/lib/python3.10"
 BSP = "36.4.3-20250107174145"
 SOURCE = """
 [build-system]
@@ -22,16 +23,6 @@ build-backend = "setuptools.build_meta"
 [project]
 name = "pycuda"
 version = "2025.1"
-"""
-# The libraries that the unit needs are borrowed from the tests' own Python, which saves installing them.
-TRIMMED_PROJECT = """
-dependencies = []
-optional-dependencies.gpu = ["pycuda"]
-[project.scripts]
-edge = "edge.cli:main"
-edge-bench = "calibration.bench.cli:main"
-[tool.hatch.build.targets.wheel]
-packages = ["edge", "calibration"]
 """
 ENSUREPIP = """
 import os, shutil, sys, sysconfig
@@ -92,6 +83,7 @@ def can_lay_files_over(folder):
 class Jetson:
     def __init__(self, folder, index, release):
         self.files, self.checkout, self._index = folder / "files", folder / "checkout", index
+        self.site = self.files / "site"
         write(self.files / "etc/nv_tegra_release", f"# {release} (release), REVISION: 4.3\n")
         for name, text in PROGRAMS.items():
             write(self.files / "usr/local/sbin" / name, f"#!/bin/sh\n{text}\n", 0o755)
@@ -102,17 +94,21 @@ class Jetson:
         )
         (self.files / "var/installed").mkdir(parents=True)
         self._add_python()
-        for name in ("edge", "calibration", "scripts", "systemd"):
+        for name in ("edge", "calibration", "export", "scripts", "systemd"):
             shutil.copytree(PROJECT / name, self.checkout / name, ignore=shutil.ignore_patterns("__pycache__"))
-        head = (PROJECT / "pyproject.toml").read_text().partition("readme =")[0]
-        write(self.checkout / "pyproject.toml", head + TRIMMED_PROJECT)
+        shutil.copy(PROJECT / "README.md", self.checkout)
+        # The libraries that the unit needs are borrowed from the tests' own Python, which saves installing them.
+        project = (PROJECT / "pyproject.toml").read_text()
+        for key, wanted in ("dependencies", []), ("gpu", ["pycuda"]):
+            project = re.sub(rf"^{key} = \[\n.*?^\]", f"{key} = {wanted}", project, flags=re.MULTILINE | re.DOTALL)
+        write(self.checkout / "pyproject.toml", project)
 
     def _add_python(self):
-        site, (pip,) = self.files / SITE, self._index.glob("stock/pip-*")
+        site, (pip,) = self.site, self._index.glob("stock/pip-*")
         for name, target in ("bin/python3", "bin/python3.10"), ("lib/libpython3.10.so.1.0",) * 2:
             (self.files / "usr" / name).parent.mkdir(exist_ok=True)
             (self.files / "usr" / name).symlink_to(f"/opt/python/{target}")
-        write(site.parent / "ensurepip/__main__.py", ENSUREPIP.format(wheel=str(pip)))
+        write(self.files / LIBRARY / "ensurepip/__main__.py", ENSUREPIP.format(wheel=str(pip)))
         write(site / "tensorrt.py", TENSORRT)
         write(site / "cuda/bindings/nvrtc.py", "def nvrtcVersion(): return 0, 12, 6")
         write(site / "sitecustomize.py", PLUG_INS)
@@ -138,6 +134,7 @@ class Jetson:
             for folder in /etc /usr /var; do lay $folder $folder $folder; done
             mkdir -p "$top/program" && mount --bind "$top/program" /opt && mkdir -p /opt/python /opt/libraries
             mount --bind /run/python /opt/python; mount --bind /run/libraries /opt/libraries
+            mount --bind "$top/site" /{LIBRARY}/site-packages
             {command}"""
         pip = {"PIP_CONFIG_FILE": "/dev/null", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self._index)}
         pip |= {"PIP_COMPILE": "0", "PIP_NO_CACHE_DIR": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}

@@ -38,9 +38,8 @@ def test_jetpack_7_installs_from_wheels_and_a_release_that_fails_its_trial_repla
     releases = "readlink /opt/rail-edge/current; ls /opt/rail-edge"
     working = succeeds(unit.run(releases))
 
-    (tensorrt,) = unit.files.glob("opt/python/lib/*/site-packages/tensorrt.py")
-    tensorrt.write_text("raise ImportError('libnvinfer.so.10: cannot open shared object file')")
-    (tensorrt.parent / "sitecustomize.py").unlink()
+    (unit.site / "tensorrt.py").write_text("raise ImportError('libnvinfer.so.10: cannot open shared object file')")
+    (unit.site / "sitecustomize.py").unlink()
     failed = unit.run(from_wheels)
     assert (failed.returncode, "Installed" in failed.stdout, "Traceback" in failed.stderr) == (1, False, False)
     for words in "TensorRT: libnvinfer.so.10", "python3-libnvinfer", "the hardware decoder", "nvidia-l4t-gstreamer":
