@@ -6,9 +6,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edge.api.cab import Cab, SeenObject, Verdict
     from edge.api.detector import Box, Detector
+    from edge.api.portal import Portal, TrainResult, WagonDefect, WagonResult
     from edge.core.errors import EdgeError, InputError
 
-__all__ = ["Box", "Cab", "Detector", "EdgeError", "InputError", "SeenObject", "Verdict"]
+__all__ = [
+    "Box",
+    "Cab",
+    "Detector",
+    "EdgeError",
+    "InputError",
+    "Portal",
+    "SeenObject",
+    "TrainResult",
+    "Verdict",
+    "WagonDefect",
+    "WagonResult",
+]
 
 _MODULES = {
     "Box": "api.detector",
@@ -16,8 +29,12 @@ _MODULES = {
     "Detector": "api.detector",
     "EdgeError": "core.errors",
     "InputError": "core.errors",
+    "Portal": "api.portal",
     "SeenObject": "api.cab",
+    "TrainResult": "api.portal",
     "Verdict": "api.cab",
+    "WagonDefect": "api.portal",
+    "WagonResult": "api.portal",
 }
 
 if not TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """What the service expects of a mode, and what it offers to one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any, Protocol
 
@@ -19,6 +19,9 @@ IDLE_S = 0.05
 
 class ServiceContext(Protocol):
     def motion(self) -> Motion: ...
+
+    def wheel_pulses(self) -> Callable[[], list[float]] | None:
+        """For one camera: what returns the times of the wheels since it was last called. None without a sensor."""
 
     def raise_event(self, event: Event, camera: str | None, *, wait: bool = False) -> None: ...
 

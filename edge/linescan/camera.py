@@ -137,13 +137,12 @@ class CameraJudge:
         doubts += ["too_coarse"] * (strip.height < MIN_LINE_PX)
         self._count_is_sure &= UNKNOWN_LOSS not in doubts
         position = self.receiver.trains_judged * PLACES_PER_TRAIN + self._index
+        scanned = strip.time_of(span.end - 1)
         sighting = Sighting(
             name,
             self._model_id,
             replace(span, doubts=tuple(doubts)),
-            (position, position + 1)
-            if scanner.is_recording
-            else (strip.time_of(span.start), strip.time_of(span.end - 1)),
+            (position, position + 1) if scanner.is_recording else (strip.time_of(span.start), scanned),
             [outcome.check for outcome in outcomes],
             findings,
             strip.height,
@@ -151,6 +150,7 @@ class CameraJudge:
             metres(whole.width, scanner.mm_per_px),
             strip.direction(span.start, span.end),
             picture,
+            scanned,
         )
         self._index, self.wagons = self._index + 1, self.wagons + 1
         # The reduced views of the next wagon reach back into this one.

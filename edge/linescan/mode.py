@@ -19,7 +19,6 @@ from edge.linescan.runner import PortalRunner
 from edge.linescan.status import PortalStatus
 from edge.linescan.verdicts.held import HeldVerdicts
 from edge.linescan.verdicts.results import Sighting, TrainSummary
-from edge.links.serial.wheel_sensor import WheelSensor
 from edge.mode import IDLE_S, Mode, ServiceContext
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelSet
@@ -40,13 +39,10 @@ class PortalMode(Mode):
         self._service = service
         self._news = threading.Event()
         self._spool_dir = config.state_dir / "spool"
-        wheels = config.wheel_sensor and WheelSensor(
-            config.wheel_sensor, lambda event: service.raise_event(event, None)
-        )
         self._receivers = {
             camera.name: Receiver(
                 camera,
-                open_scanner(camera, service.motion, wheels.listener() if wheels else None),
+                open_scanner(camera, service.motion, service.wheel_pulses()),
                 config.portal,
                 self._spool_dir,
                 self._news.set,
@@ -61,12 +57,12 @@ class PortalMode(Mode):
         self._verdicts = HeldVerdicts(config.state_dir)
         self._next_poll = 0.0
         self._pictures = QuotaFolder(config.state_dir / "wagons", config.portal.pictures_mb * 1e6)
-        self._paces = {name: FrameStats() for name in self._receivers}
+        self._frame_stats = {name: FrameStats() for name in self._receivers}
         self._judges: dict[str, CameraJudge] = {}
         self._fault = Fault("verdicts", service.raise_event)
         self._loss = Fault("lines", service.raise_event)
         self.status = PortalStatus(list(self._receivers.values()), self._verdicts, service.raise_event)
-        self.workers = [wheels] if wheels else []
+        self.workers = []
 
     @staticmethod
     def vet(camera: CameraConfig, models: Mapping[Role, ModelFile]) -> None:
@@ -131,8 +127,8 @@ class PortalMode(Mode):
             self._verdicts.update(train)
         for sighting in sightings:
             event.details["cameras"][sighting.camera]["picture"] = self._keep_picture(train, sighting)
-            scanned = None if self.is_recording else sighting.period[1]
-            self._paces[sighting.camera].note(scanned, sighting.span.end - sighting.span.start)
+            scanned = None if self.is_recording else sighting.scanned
+            self._frame_stats[sighting.camera].note(scanned, sighting.span.end - sighting.span.start)
         self._raise(event, sightings[0].camera if sightings else None)
         self._service.note_progress()
 
@@ -150,7 +146,7 @@ class PortalMode(Mode):
         receiver, judge = self._receivers[name], self._judges.get(name)
         return {
             "problem": str(receiver.failure) if receiver.failure else receiver.scanner.problem,
-            **self._paces[name].health(),
+            **self._frame_stats[name].health(),
             "dropped": receiver.strip.lost_lines,
             "scan": {
                 "lines": receiver.strip.width,

@@ -43,11 +43,14 @@ class Receiver(Worker):
         self.cuts: deque[Cut] = deque()
         self.settled = 0
         """The cuts before this line have all been made. It is set after them, so read it first."""
-        self.trains = self.trains_judged = 0
-        """The judge counts the second, once it needs none of that train's lines."""
+        self.trains = 0
+        self.trains_judged = 0
+        """The judge counts a train here once it needs none of that train's lines."""
         self.heard: float | None = None
-        self.train_seen = self.wagon_began = -math.inf
-        """When it last scanned a train, and when the last wagon that it cut began."""
+        self.train_seen = -math.inf
+        """When it last scanned a train."""
+        self.wagon_began = -math.inf
+        """When the last wagon that it cut began."""
         self.is_silent = False
         """Set from outside, while it misses what the other cameras see."""
         self.ended = False
@@ -76,7 +79,7 @@ class Receiver(Worker):
     def run(self) -> None:
         try:
             self._receive()
-            self._finish("interrupted" if self.failure or self.stopping.is_set() else None)
+            self.finish("interrupted" if self.failure or self.stopping.is_set() else None)
         except Exception as error:
             self.crash = error
         finally:
@@ -90,7 +93,8 @@ class Receiver(Worker):
                 if block and self._standstill:
                     block = self._standstill.sift(block, self.settled)
                 if block:
-                    self._take(block)
+                    self._wait_for_room()
+                    self.take(block)
                 elif self._splitter.in_train or self.settled < self.strip.width:
                     self._end_if_silent(self.heard - self._last_block)
                 if self._in_real_time and not self._splitter.in_train and self.heard > self._glanced + GLANCE_S:
@@ -98,11 +102,14 @@ class Receiver(Worker):
         except EdgeError as error:
             self.failure = error
 
-    def _take(self, block: Block) -> None:
-        # A recording can wait for the detector, as long as that has a wagon to get on with.
+    def _wait_for_room(self) -> None:
+        """A recording can wait for the detector, as long as that has a wagon to get on with."""
         while not self._in_real_time and self.scanner.is_recording and self.strip.is_full and len(self.cuts) > 1:
             if self.stopping.wait(POLL_S):
                 break
+
+    def take(self, block: Block) -> None:
+        """Spools and splits it. Only the receiver's thread may call this, once that is started."""
         self._last_block = time.monotonic()
         self.strip.append(block)
         cuts = self._splitter.feed(block)
@@ -118,13 +125,14 @@ class Receiver(Worker):
 
     def _end_if_silent(self, silent_s: float) -> None:
         if self._splitter.in_train and (self.scanner.problem or self.is_silent):
-            self._finish("camera_fault")
+            self.finish("camera_fault")
         elif silent_s > TAIL_S and self._splitter.sees_background:
-            self._finish(None)
+            self.finish()
         elif silent_s > self._max_stop_s:
-            self._finish("stopped")
+            self.finish("stopped")
 
-    def _finish(self, doubt: str | None) -> None:
+    def finish(self, doubt: str | None = None) -> None:
+        """Ends the train in view. `doubt` is why its end cannot be trusted."""
         cuts = self._splitter.finish()
         if doubt and cuts and isinstance(end := cuts[-1], TrainEnd):
             cuts[-1] = replace(end, count_is_sure=False)

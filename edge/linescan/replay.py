@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Generator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,6 @@ from edge.linescan.camera import CameraJudge
 from edge.linescan.intake import Scanner, open_scanner
 from edge.linescan.receiver import Receiver
 from edge.linescan.runner import PortalRunner
-from edge.linescan.spool import Spool
 from edge.mode import IDLE_S
 from edge.model.model_set import ModelSet
 
@@ -40,37 +39,51 @@ def replay(
         for event in inspect_trains(camera, scanner, models, pictures=bool(report)):
             if report:
                 report.add(event)
-            yield _record(event, scanner)
+            yield record_of(event, scanner)
 
 
 def inspect_trains(
     camera: CameraConfig, scanner: Scanner, models: ModelSet, *, pictures: bool = False
 ) -> Generator[Event, None, None]:
-    news, numbers = threading.Event(), count(1)
-    with TemporaryDirectory(prefix="rail-edge-") as folder:
-        receiver = Receiver(camera, scanner, PortalConfig(), Path(folder), news.set, in_real_time=False)
-        judge = CameraJudge(receiver, models, lambda: None, pictures=pictures)
-        runner = PortalRunner([judge], lambda: str(next(numbers)))
-        with receiver.splitting_with(models.executor(camera, "splitter")):
-            while not (receiver.ended and runner.is_idle):
-                news.clear()
-                has_worked = runner.step()
-                yield from (event for event, _, _ in runner.due())
-                if not has_worked:
-                    news.wait(IDLE_S)
+    news = threading.Event()
+    with one_camera(camera, scanner, models, news.set, pictures=pictures) as (receiver, runner), receiver:
+        while not (receiver.ended and runner.is_idle):
+            news.clear()
+            has_worked = runner.step()
+            yield from (event for event, _, _ in runner.due())
+            if not has_worked:
+                news.wait(IDLE_S)
     if error := receiver.crash or receiver.failure:
         raise error
     if not receiver.trains:
-        _report_no_train(scanner.name, receiver.strip)
+        report_no_train(scanner.name, receiver.strip.width, receiver.strip.lost_lines)
 
 
-def _report_no_train(name: str, strip: Spool) -> None:
-    if strip.lost_lines:
-        raise EdgeError(f"{name}: no train was found, but {strip.lost_lines} of its {strip.width} lines are lost")
-    log.warning("%s: no train was found in its %d lines, so nothing was inspected", name, strip.width)
+@contextmanager
+def one_camera(
+    camera: CameraConfig,
+    scanner: Scanner,
+    models: ModelSet,
+    on_news: Callable[[], None] = lambda: None,
+    *,
+    pictures: bool = False,
+) -> Iterator[tuple[Receiver, PortalRunner]]:
+    """A portal with a temporary spool, whose trains are numbered from 1. The receiver's thread is not started."""
+    numbers = count(1)
+    with TemporaryDirectory(prefix="rail-edge-") as folder:
+        receiver = Receiver(camera, scanner, PortalConfig(), Path(folder), on_news, in_real_time=False)
+        judge = CameraJudge(receiver, models, lambda: None, pictures=pictures)
+        runner = PortalRunner([judge], lambda: str(next(numbers)))
+        yield receiver.splitting_with(models.executor(camera, "splitter")), runner
 
 
-def _record(event: Event, scanner: Scanner) -> dict[str, Any]:
+def report_no_train(name: str, lines: int, lost_lines: int) -> None:
+    if lost_lines:
+        raise EdgeError(f"{name}: no train was found, but {lost_lines} of its {lines} lines are lost")
+    log.warning("%s: no train was found in its %d lines, so nothing was inspected", name, lines)
+
+
+def record_of(event: Event, scanner: Scanner) -> dict[str, Any]:
     record = {"type": event.type, **event.details}
     if event.type == "wagon":
         record["findings"] = [each | {"box": list(scanner.source_box(each["box"]))} for each in record["findings"]]

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from edge.links.serial.gnss import GnssLink, RmcParser
 from edge.links.serial.line import LocomotiveParser
 from edge.links.serial.link import SerialLink
 from edge.links.serial.motion_input import MotionInput, combine
+from edge.links.serial.wheel_sensor import WheelSensor
 from edge.mode import Mode
 from edge.model.updates.updater import Updater
 from edge.service.health import Vitals
@@ -39,6 +41,8 @@ class Service:
         self._config = config
         self._stopping = threading.Event()
         self._watchdog = systemd.Watchdog()
+        sensor = config.wheel_sensor
+        self._wheels = sensor and WheelSensor(sensor, lambda event: self.raise_event(event, None))
         self._mode = MODES[config.mode](config, self)
         self._unit_status = self._mode.status
         self._updater = Updater(config, config_path, self._mode.vet, self.raise_event)
@@ -99,7 +103,8 @@ class Service:
         )
         metrics = config.metrics.enabled and MetricsServer(config.metrics, self._status)
         # They stop in the reverse order, so the last events are stored and then published.
-        workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._mode.workers, gnss, serial
+        ports = self._wheels, gnss, serial
+        workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._mode.workers, *ports
         self._workers: list[Worker] = [each for each in workers if each]
         for worker in self._workers:
             stack.enter_context(worker)
@@ -122,6 +127,9 @@ class Service:
 
     def motion(self) -> Motion:
         return combine(**{name: each.motion for name, each in self._motion_inputs.items()})
+
+    def wheel_pulses(self) -> Callable[[], list[float]] | None:
+        return self._wheels.listener() if self._wheels else None
 
     def raise_event(self, event: Event, camera: str | None, *, wait: bool = False) -> None:
         self._recorder.raise_event(event, camera, wait=wait)

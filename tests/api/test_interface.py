@@ -13,6 +13,7 @@ from edge.cab.replay import replay
 from edge.config import camera_from_options
 from edge.core.motion import Motion
 from tests.blobs import blob_scene, make_nan_model
+from tests.linescan.trains import strip
 from tests.service.scenes import scene
 
 EXAMPLES = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/python.md").read_text(), re.DOTALL)
@@ -25,6 +26,7 @@ def folder(tmp_path, monkeypatch, blob_model):
     monkeypatch.chdir(tmp_path)
     Path("model.onnx").write_bytes(blob_model.read_bytes())
     cv2.imwrite("street.jpg", blob_scene(0)[0])
+    cv2.imwrite("train.png", strip(2))
     video = cv2.VideoWriter("ride.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 10, RIDE[0].shape[1::-1])
     for pixels in RIDE:
         video.write(pixels)

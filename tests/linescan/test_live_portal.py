@@ -1,4 +1,4 @@
-"""The mode with scripted cameras, whose lines carry their own times, so that a busy machine changes nothing."""
+"""Line-scan mode with scripted cameras, whose lines carry their own times, so that a busy machine changes nothing."""
 
 from contextlib import ExitStack, closing
 from queue import Empty, Queue
@@ -40,8 +40,9 @@ class ScriptedCamera:
                 yield None
 
 
-class Portal:
+class ScriptedPortal:
     motion = staticmethod(Motion)
+    wheel_pulses = staticmethod(lambda: None)
 
     def __init__(self, stack, monkeypatch, folder, model, **keys):
         self.events, self.cameras = [], {"left": ScriptedCamera(), "right": ScriptedCamera()}
@@ -86,7 +87,7 @@ def open_portal(monkeypatch, tmp_path, blob_model):
     monkeypatch.setattr("edge.linescan.runner.GRACE_S", 600)
     monkeypatch.setattr("edge.linescan.receiver.TAIL_S", 0.1)
     with ExitStack() as stack:
-        yield lambda **keys: Portal(stack, monkeypatch, tmp_path, blob_model, **keys)
+        yield lambda **keys: ScriptedPortal(stack, monkeypatch, tmp_path, blob_model, **keys)
 
 
 def test_a_sound_train_clears_and_a_camera_that_misses_the_next_is_a_fault(open_portal, monkeypatch, tmp_path):

@@ -1,8 +1,9 @@
 import json
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import count, groupby
 from types import SimpleNamespace
 
 import cv2
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 
 from edge.cli import app
 from edge.cli.demo.broker import Broker
+from tests.intake.test_wheel_sensor import sentence
 from tests.linescan.trains import strip
 from tests.rig import Locomotive, eventually, listening
 from tests.schemas import check_against_schema
@@ -74,3 +76,19 @@ def test_recordings_merge_and_a_failed_train_holds_danger_across_a_kill_until_ac
         portal.ack(train["train_id"])
         assert portal.inbox.wait_for("/event/train", phase="acknowledged")["train_id"] == train["train_id"]
         portal.line.wait_for("FAULT")
+
+
+def test_the_wheel_sensor_reaches_the_cameras(portal, tmp_path):
+    cv2.imwrite(str(tmp_path / "left.png"), strip())
+    sender, port = os.openpty()
+    counts = count(0, 2)
+
+    def skips_an_axle():
+        os.write(sender, b"$%s\r\n" % sentence(next(counts)))
+        return any("missed_axle" in wagon["reasons"] for wagon in portal.inbox.bodies("/event/wagon"))
+
+    with portal.running(top=f'wheel_sensor.port = "{os.ttyname(port)}"', left="left.png"):
+        portal.line.wait_for("FAULT")
+        eventually(skips_an_axle)
+    os.close(sender)
+    os.close(port)

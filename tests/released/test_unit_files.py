@@ -77,5 +77,7 @@ BOLTS = {"groups_model": "gone-groups.onnx", "bolts_model": "gone-bolts.onnx"}
 )
 def test_the_last_good_models_are_found_by_their_names(released, expected, folder, camera, models):
     camera = camera_from_options(**{"mode": "linescan", "source": "unused"} | camera)
+    roles = zip(("detector", "groups", "bolts"), models, strict=False)
+    wanted = {role: expected["model_ids"][model] for role, model in roles}
     recalled = LastGood(released / folder, [camera]).recall()[camera.name]
-    assert [each.id for each in recalled] == [expected["model_ids"][each] for each in models]
+    assert {role: each.id for role, each in recalled.items()} == wanted

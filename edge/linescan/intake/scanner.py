@@ -65,6 +65,8 @@ class Scanner:
         self.mm_per_px = self._scaler.mm_per_px
         self._line_px: int | None = None
         self._due = math.inf
+        self._end = 0
+        """The strip's length so far."""
 
     @property
     def is_overdue(self) -> bool:
@@ -73,15 +75,14 @@ class Scanner:
 
     def blocks(self, stop: threading.Event, paced: bool = False) -> Iterator[Block | None]:
         """None while nothing new passes. `paced` plays a recording in real time."""
-        start = 0
         for taken in self._play(stop, paced) if self.is_recording else self._read_live(stop):
             runs = list(self._scaler.correct(taken, self._motion(), self.in_train)) if taken else []
             if not runs:
                 yield None
             for lines in runs:
                 pixels = None if lines.pixels is None else with_lines_as_columns(lines.pixels)
-                block = Block(start, lines.count, pixels, lines.received, lines.doubt, lines.direction)
-                start = block.end
+                block = Block(self._end, lines.count, pixels, lines.received, lines.doubt, lines.direction)
+                self._end = block.end
                 yield self._axles.mark(block) if self._axles else block
 
     def source_box(self, box: Box) -> Box:

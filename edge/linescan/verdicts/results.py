@@ -1,5 +1,6 @@
 """What the cameras saw of a wagon and a train, and the events that say so."""
 
+import math
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,6 +40,8 @@ class Sighting:
     length_m: float | None = None
     direction: Direction | None = None
     picture: Picture | None = None
+    scanned: float = math.nan
+    """When its last line was received."""
 
 
 class TrainSummary(BaseModel):
