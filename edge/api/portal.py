@@ -16,6 +16,7 @@ import numpy as np
 
 from edge.api.arguments import motion_at, time_after
 from edge.config import camera_from_options
+from edge.config.base import Section
 from edge.config.linescan import BoltsConfig, ObjectsConfig, ScanConfig, SplitConfig
 from edge.core.errors import EdgeError, InputError
 from edge.core.motion import Motion
@@ -28,7 +29,12 @@ from edge.system.hardware import BackendName
 
 log = logging.getLogger(__name__)
 
-_SECTIONS = {"scan": ScanConfig, "split": SplitConfig, "objects": ObjectsConfig, "bolts": BoltsConfig}
+_SECTIONS: dict[str, type[Section]] = {
+    "scan": ScanConfig,
+    "split": SplitConfig,
+    "objects": ObjectsConfig,
+    "bolts": BoltsConfig,
+}
 # These settings control or watch a live camera, which the calling program does itself.
 _FOR_LIVE_CAMERAS = {"trigger", "block_lines", "encoder_counter", "features", "dark_background"}
 
@@ -94,8 +100,10 @@ class Portal:
         bit_depth: int | None = None,
         **settings: Any,
     ) -> None:
-        options = {"backend": backend, "threshold": threshold, "bit_depth": bit_depth, **_by_section(settings)}
-        options |= {} if model is None else {"model": model}
+        options: dict[str, Any] = {"backend": backend, "threshold": threshold, "bit_depth": bit_depth}
+        options |= _by_section(settings)
+        if model is not None:
+            options["model"] = model
         camera = camera_from_options(name="portal", mode="linescan", source="arrays", **options)
         self._motion, self._time_s = Motion(), -math.inf
         self._feed = ArrayFeed(camera)
@@ -213,7 +221,7 @@ def _wagon(record: dict[str, Any], time_s: float) -> WagonResult:
         WagonDefect(**_fields_of(WagonDefect, each), jpeg=each["crop"] and b64decode(each["crop"]))
         for each in record["findings"]
     ]
-    known = _fields_of(WagonResult, record) | {"findings": findings}
+    known: dict[str, Any] = _fields_of(WagonResult, record) | {"findings": findings}
     return WagonResult(**known, time_s=None if math.isnan(time_s) else time_s, record=record)
 
 

@@ -16,7 +16,7 @@ from edge.linescan.parts import Cut, Looker, Span, TrainEnd, TrainStart
 from edge.linescan.receiver import MARGIN, Receiver
 from edge.linescan.splitting import Recutter
 from edge.linescan.verdicts.merger import News
-from edge.linescan.verdicts.results import MAX_CROPS, WAGON_SIZE, Sighting, crop, metres, place, reduced
+from edge.linescan.verdicts.results import MAX_CROPS, WAGON_SIZE, WagonSighting, crop, metres, place, reduced
 from edge.model.detections import Detections
 from edge.model.model_set import ModelSet
 
@@ -120,7 +120,7 @@ class CameraJudge:
 
         return Looker(detector.model.metadata, detector.model.width, detector.model.height, look)
 
-    def _judge(self, span: Span, train_start: int) -> Sighting:
+    def _judge(self, span: Span, train_start: int) -> WagonSighting:
         strip, scanner, name = self.receiver.strip, self.receiver.scanner, self.receiver.camera.name
         outcomes = [check.outcome(strip, span) for check in (self._search, self._cascade) if check]
         found = [(outcome.check, finding) for outcome in outcomes for finding in outcome.findings]
@@ -138,7 +138,7 @@ class CameraJudge:
         self._count_is_sure &= UNKNOWN_LOSS not in doubts
         position = self.receiver.trains_judged * PLACES_PER_TRAIN + self._index
         scanned = strip.time_of(span.end - 1)
-        sighting = Sighting(
+        sighting = WagonSighting(
             name,
             self._model_id,
             replace(span, doubts=tuple(doubts)),

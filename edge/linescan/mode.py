@@ -18,7 +18,7 @@ from edge.linescan.receiver import Receiver
 from edge.linescan.runner import PortalRunner
 from edge.linescan.status import PortalStatus
 from edge.linescan.verdicts.held import HeldVerdicts
-from edge.linescan.verdicts.results import Sighting, TrainSummary
+from edge.linescan.verdicts.results import TrainSummary, WagonSighting
 from edge.mode import IDLE_S, Mode, ServiceContext
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelSet
@@ -120,7 +120,7 @@ class PortalMode(Mode):
         cameras = [name for name, receiver in self._receivers.items() if receiver.strip.last_loss > since]
         self._loss.note(f"lines were lost from {', '.join(cameras)}" if cameras else None)
 
-    def _pass_on(self, event: Event, train: TrainSummary, sightings: list[Sighting]) -> None:
+    def _pass_on(self, event: Event, train: TrainSummary, sightings: list[WagonSighting]) -> None:
         if event.details.get("phase") == "ended":
             self._verdicts.end(train)
         else:
@@ -132,7 +132,7 @@ class PortalMode(Mode):
         self._raise(event, sightings[0].camera if sightings else None)
         self._service.note_progress()
 
-    def _keep_picture(self, train: TrainSummary, sighting: Sighting) -> str | None:
+    def _keep_picture(self, train: TrainSummary, sighting: WagonSighting) -> str | None:
         """Its file's name, or None if there is no room."""
         name = f"{train.train_id}-{train.wagons:03d}-{sighting.camera}.jpg"
         with suppress(OSError):

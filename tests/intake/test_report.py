@@ -9,7 +9,7 @@ from edge.core.errors import InputError
 from edge.core.picture import BgrPicture
 from edge.linescan.parts import Span
 from edge.linescan.verdicts.report import TrainReport
-from edge.linescan.verdicts.results import Sighting, TrainSummary
+from edge.linescan.verdicts.results import TrainSummary, WagonSighting
 from tests.intake.helpers import make_strip
 
 FINDING = {"camera": "left", "check": "objects", "label": "草<b>", "score": 0.9, "box": [1100, 50, 1300, 150]}
@@ -18,7 +18,7 @@ FINDING |= {"along_m": 2.0, "height_m": 1.0, "crop": None}
 
 def wagon(train, findings=(), reasons=()):
     picture = BgrPicture(make_strip(200, 40))
-    sighting = Sighting("left", "model", Span(1000, 2000), (0, 1), ["objects"], findings, 200, picture=picture)
+    sighting = WagonSighting("left", "model", Span(1000, 2000), (0, 1), ["objects"], findings, 200, picture=picture)
     return train.add_wagon([sighting], reasons)
 
 

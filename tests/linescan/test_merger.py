@@ -6,14 +6,14 @@ import pytest
 
 from edge.linescan.parts import Span, TrainEnd, TrainStart
 from edge.linescan.verdicts.merger import CameraMerger
-from edge.linescan.verdicts.results import Sighting
+from edge.linescan.verdicts.results import WagonSighting
 
 FINDING = {"label": "person"}
 
 
 def train(camera, times, findings=(), is_sure=True):
     wagons = [
-        Sighting(camera, "model", Span(start, end), (start, end), ["objects"], [FINDING] * (index in findings))
+        WagonSighting(camera, "model", Span(start, end), (start, end), ["objects"], [FINDING] * (index in findings))
         for index, (start, end) in enumerate(pairwise(times), 1)
     ]
     return [TrainStart(times[0]), *wagons, TrainEnd(times[-1], is_sure)]

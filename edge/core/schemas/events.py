@@ -38,7 +38,7 @@ class StateEvent(EventBody):
     sight_m: float | None
 
 
-class SeenObject(Body):
+class ObjectBody(Body):
     label: str
     score: float
     box: Box
@@ -64,7 +64,7 @@ class ObstacleEvent(EventBody):
     corridor: Literal["seen", "held", "assumed"]
     sight_m: float | None
     stopping_distance_m: float | None
-    objects: list[SeenObject]
+    objects: list[ObjectBody]
     clip: str | None = None
     """The name of its clip in the unit's evidence folder."""
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from edge.core.events import Event
 from edge.linescan.parts import TrainEnd, TrainStart
-from edge.linescan.verdicts.results import Sighting, TrainSummary
+from edge.linescan.verdicts.results import TrainSummary, WagonSighting
 
 # Two cameras saw the same wagon if their periods share this much of their union.
 MIN_AGREEMENT = 0.6
 # From one wagon to the next, the ratio of its lengths in two recordings changes by less, unless one has lost count.
 MAX_RATIO_CHANGE = 1.4
 
-News = TrainStart | Sighting | TrainEnd
-Result = tuple[Event, TrainSummary, list[Sighting]]
+News = TrainStart | WagonSighting | TrainEnd
+Result = tuple[Event, TrainSummary, list[WagonSighting]]
 
 
 class CameraMerger:
@@ -24,7 +24,7 @@ class CameraMerger:
         self.train: TrainSummary | None = None
         self.trains_ended = dict.fromkeys(cameras, 0)
         self._new_id, self._is_recorded = new_id, is_recorded
-        self._earlier: list[Sighting] = []
+        self._earlier: list[WagonSighting] = []
         self._is_out_of_step = False
         self._watching: set[str] = set()
         """The cameras that have seen the start of this train, and not yet its end."""
@@ -49,7 +49,7 @@ class CameraMerger:
                 return
             yield self._judge(self.train, wagons)
 
-    def _judge(self, train: TrainSummary, heads: list[Sighting]) -> Result:
+    def _judge(self, train: TrainSummary, heads: list[WagonSighting]) -> Result:
         earliest = _middle(min(heads, key=_middle))
         lead = next(each for each in heads if each.period[0] <= earliest)
         sightings = [lead, *(each for each in heads if each is not lead and _middle(each) <= lead.period[1])]
@@ -68,8 +68,8 @@ class CameraMerger:
             self.waiting[sighting.camera].popleft()
         return train.add_wagon(sightings, reasons), train, sightings
 
-    def _next_wagon(self, camera: str) -> Sighting | None:
-        return next((each for each in self.waiting[camera] if isinstance(each, Sighting)), None)
+    def _next_wagon(self, camera: str) -> WagonSighting | None:
+        return next((each for each in self.waiting[camera] if isinstance(each, WagonSighting)), None)
 
     def _join(self, camera: str) -> None:
         """The news of a camera that is not watching begins with a train's start."""
@@ -86,17 +86,17 @@ class CameraMerger:
                 self.train.count_is_sure &= end.count_is_sure
 
 
-def _middle(sighting: Sighting) -> float:
+def _middle(sighting: WagonSighting) -> float:
     return sum(sighting.period) / 2
 
 
-def _lengths_agree(earlier: list[Sighting], later: list[Sighting]) -> bool:
+def _lengths_agree(earlier: list[WagonSighting], later: list[WagonSighting]) -> bool:
     before = {each.camera: each.span.end - each.span.start for each in earlier}
     growths = [(each.span.end - each.span.start) / before[each.camera] for each in later if each.camera in before]
     return max(growths, default=1) <= MAX_RATIO_CHANGE * min(growths, default=1)
 
 
-def _agreement(first: Sighting, second: Sighting) -> float:
+def _agreement(first: WagonSighting, second: WagonSighting) -> float:
     (early_start, late_start), (early_end, late_end) = (
         sorted(pair) for pair in zip(first.period, second.period, strict=True)
     )

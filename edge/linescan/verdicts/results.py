@@ -25,7 +25,7 @@ WAGON_SIZE = 2400, 600
 
 
 @dataclass(frozen=True)
-class Sighting:
+class WagonSighting:
     """One camera's judgement of one wagon."""
 
     camera: str
@@ -58,7 +58,7 @@ class TrainSummary(BaseModel):
             return "fail"
         return "pass" if self.wagons and self.count_is_sure and not self.incomplete else "incomplete"
 
-    def add_wagon(self, sightings: Sequence[Sighting], reasons: Sequence[str]) -> Event:
+    def add_wagon(self, sightings: Sequence[WagonSighting], reasons: Sequence[str]) -> Event:
         """The first sighting gives the wagon's place."""
         first = sightings[0]
         findings = [finding for sighting in sightings for finding in sighting.findings][:MAX_FINDINGS]
