@@ -17,8 +17,8 @@ FIRST_TRAINING_SEED = 10**6
 
 def travel(dice: Dice, cuts: list[float]) -> np.ndarray:
     """The metres along a train that each column shows, at a speed that is unknown and may change."""
-    pace = dice.gauss(0, 0.27) if dice.odds(0.8) else dice(-2.2, 1.2)
-    steps = COLUMN_M * np.exp(pace + mottle(dice, (1, WINDOW), 1, 200)[0] * dice.choice([0, 0, 0.1, 0.3]))
+    log_speed = dice.gauss(0, 0.27) if dice.odds(0.8) else dice(-2.2, 1.2)
+    steps = COLUMN_M * np.exp(log_speed + mottle(dice, (1, WINDOW), 1, 200)[0] * dice.choice([0, 0, 0.1, 0.3]))
     middle, inset = WINDOW // 2, min(steps.sum(), cuts[-1] - cuts[0]) * 0.3
     place = dice(cuts[0] + inset, cuts[-1] - inset)
     if dice.odds(0.33):

@@ -19,19 +19,25 @@ def may_mount():
     return subprocess.run([*OWN_MOUNTS, "true"]).returncode == 0
 
 
-def run_trial(episodes, seed=0, pace=1, disk_mb=256, camera_keys=""):
-    command = [*OWN_MOUNTS, sys.executable, "-m", __name__, json.dumps([episodes, seed, pace, disk_mb, camera_keys])]
+def run_trial(episodes, seed=0, time_scale=1, disk_mb=256, camera_keys=""):
+    command = [
+        *OWN_MOUNTS,
+        sys.executable,
+        "-m",
+        __name__,
+        json.dumps([episodes, seed, time_scale, disk_mb, camera_keys]),
+    ]
     return json.loads(subprocess.check_output(command, cwd=Path(__file__).resolve().parents[2]))
 
 
-def run_here(folder, episodes, seed, pace, disk_mb, camera_keys):
+def run_here(folder, episodes, seed, time_scale, disk_mb, camera_keys):
     disk = folder / "disk"
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={disk_mb}m", "none", disk], check=True)
     saving = f"persistence true\npersistence_location {folder}/\nautosave_interval 5"
     with Rig(folder, disk / "state", saving, camera_keys) as rig:
         try:
-            trial = Trial(rig, random.Random(seed), pace)
+            trial = Trial(rig, random.Random(seed), time_scale)
             for kinds in trial.run(episodes):
                 print(trial.faults.total(), ", ".join(kinds), file=sys.stderr, flush=True)
         except Exception:

@@ -38,9 +38,9 @@ def random_episodes(dice, count):
 
 
 class Trial:
-    def __init__(self, rig, dice, pace):
-        """`pace` scales every pause."""
-        self.rig, self._dice, self._pace = rig, dice, pace
+    def __init__(self, rig, dice, time_scale):
+        """`time_scale` scales every pause."""
+        self.rig, self._dice, self._time_scale = rig, dice, time_scale
         self.centre = Centre(rig.broker)
         rig.callback(self.centre.close)
         self.faults, self.stored = Counter(), Counter()
@@ -83,7 +83,7 @@ class Trial:
         return self.rig.daemon and self.rig.port.is_plugged
 
     def _pause(self, least_s, most_s):
-        time.sleep(self._dice.uniform(least_s, most_s) * self._pace)
+        time.sleep(self._dice.uniform(least_s, most_s) * self._time_scale)
 
     def _note_stored(self):
         if mark := Mark.load(self.rig.state_dir / "outbox.mark"):

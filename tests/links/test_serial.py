@@ -47,7 +47,7 @@ def unit():
 
 
 @pytest.mark.parametrize(
-    ("seq", "standing", "recording", "line"),
+    ("seq", "camera", "recording", "line"),
     [
         (0, CameraStatus(State.FAULT), False, "$RE1,loco-17,CAB,0,FAULT,,,,B*AC51C9B8"),
         (41, CameraStatus(State.CLEAR, None, None, 58.9, 0.0312), False, "$RE1,loco-17,CAB,41,CLEAR,,58,32,*97F4CC27"),
@@ -59,16 +59,16 @@ def unit():
         ),
     ],
 )
-def test_the_documented_lines(seq, standing, recording, line):
+def test_the_documented_lines(seq, camera, recording, line):
     assert crc32c(b"123456789") == 0xE3069283
-    assert format_line("loco-17", "cab", seq, Assessment({"front": standing}), recording) == f"{line}\r\n".encode()
+    assert format_line("loco-17", "cab", seq, Assessment({"front": camera}), recording) == f"{line}\r\n".encode()
 
 
 measures = st.none() | st.floats(0, 1e6)
-standings = st.builds(CameraStatus, st.sampled_from(State), st.none(), measures, measures, measures)
+camera_statuses = st.builds(CameraStatus, st.sampled_from(State), st.none(), measures, measures, measures)
 
 
-@given(st.integers(0, 10**9), st.lists(standings, min_size=1, max_size=3))
+@given(st.integers(0, 10**9), st.lists(camera_statuses, min_size=1, max_size=3))
 def test_any_line_checks_out_and_tells_the_worst_state_and_any_blindness(seq, cameras):
     assessment = Assessment({str(number): camera for number, camera in enumerate(cameras)})
     line = parse_line(format_line("u", "cab", seq, assessment, False).decode("ascii").removesuffix("\r\n"))

@@ -147,7 +147,7 @@ class AnyPatternIsATrain:
 
 def test_a_portal_changes_its_model_between_trains(rig, install, trials, monkeypatch):
     answers, settle, old = [], PortalMode.settle, install("old")
-    monkeypatch.setattr(PortalMode, "settle", lambda watch: answers.append(settle(watch)) or answers[-1])
+    monkeypatch.setattr(PortalMode, "settle", lambda mode: answers.append(settle(mode)) or answers[-1])
     monkeypatch.setattr(receiver, "Splitter", AnyPatternIsATrain)
 
     def show(is_train):

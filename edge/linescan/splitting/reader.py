@@ -10,18 +10,32 @@ from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.errors import EdgeError
 from edge.linescan.splitting.columns import NO_COLUMNS, Columns, steady, unlike_rows
 from edge.linescan.splitting.features import COLUMN_M, ROWS, WINDOW, planes
-from edge.model.backends import BackendName
 from edge.model.executor import Executor
 from edge.model.network_file import NetworkFile
+from edge.system.hardware import BackendName
 
-# A window's columns are those already read, those to read now, and those ahead.
-BEHIND, STEP = 160, 128
-# How much faster and slower than usual a train can be followed.
-FASTEST, SLOWEST = 2, 12
-SEEMS_FAST, SEEMS_SLOW = 1.6, 1.3
-PACE_WITHIN, MAX_RESCALINGS = 1.2, 4
-# In columns. The tip of a train's last coupler may be too thin to tell from the background.
-EMPTY_RUN, COUPLER_TIP, PAST_TAIL = 51, 10, 20
+# How many columns at a window's start have been read already.
+BEHIND = 160
+# How many columns of a window are read from it. The rest of the window lies ahead.
+STEP = 128
+# A train can be followed at up to this many times its usual speed.
+FASTEST = 2
+# A train can be followed down to its usual speed divided by this.
+SLOWEST = 12
+# The usual pace is left for a train that seems this many times faster than usual.
+SEEMS_FAST = 1.6
+# The usual pace is left for a train that seems this many times slower than usual.
+SEEMS_SLOW = 1.3
+# A pace that is within this factor of the wanted one is kept.
+PACE_WITHIN = 1.2
+# The most changes of pace before a window is read as it is.
+MAX_RESCALINGS = 4
+# This many columns in a row that are just like the background hold no vehicle.
+EMPTY_RUN = 51
+# This many columns at each end of an empty run may be a coupler's tip, too thin to tell from the background.
+COUPLER_TIP = 10
+# A train's tail has passed once this many of the newest columns show no vehicle.
+PAST_TAIL = 20
 LOST = np.full(ROWS, np.nan, np.float32)
 
 
