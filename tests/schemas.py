@@ -21,7 +21,7 @@ def check_against_schema(body):
     """The schemas allow further fields, but a real event has none that they do not describe."""
     _validator(body.get("type", "status")).validate(body)
     typed = EVENTS[body["type"]].model_validate(body) if "type" in body else STATUS.validate_python(body)
-    assert not (unknown := list(_undeclared(typed))), f"edge/schemas does not declare {unknown}"
+    assert not (unknown := list(_undeclared(typed))), f"edge/core/schemas does not declare {unknown}"
 
 
 def _undeclared(value):

@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.cab.pipeline import CabPipeline
 from edge.config import OutboxConfig
 from edge.core.errors import EdgeError
 from edge.links.outbox import Outbox
 from edge.model.boxes import candidates_from
 from edge.model.detector import Detector
-from edge.model.runner import Runner
 from edge.service import service as service_module
 from edge.sources import LiveSource
 from tests.rig import Locomotive, eventually, listening, motion_line, rmc_line
@@ -177,10 +177,8 @@ def shunter(rig):
 
 
 def test_direction_picks_the_camera_and_motion_reaches_frames_events_and_status(rig, shunter, monkeypatch):
-    motions, start = [], Runner.start
-    monkeypatch.setattr(
-        Runner, "start", lambda self, lane, frame: motions.append(frame.motion) or start(self, lane, frame)
-    )
+    motions, start = [], CabPipeline.start
+    monkeypatch.setattr(CabPipeline, "start", lambda self, frame: motions.append(frame.motion) or start(self, frame))
     place = {"latitude": 48.1173, "longitude": 11.5166667}
     shunter.receiver.write(rmc_line(knots="0.1"))
     shunter.drive("3.6", "F")
