@@ -36,7 +36,7 @@ def run():
     frames = [cv2.imread(str(path)) for path in sorted(data("cab/ride").glob("*.jpg"))[:16]]
     packet, pixels = np.zeros(packet_size(*SIZE), np.uint8), np.zeros((*SIZE, 3), np.uint8)
     actions = (
-        lambda picture, region: pack(packet, picture, place(region, *SIZE, "centre"), *SIZE),
+        lambda picture, region: pack(packet, picture, place(region, *SIZE, "centre", 1.0), *SIZE),
         lambda picture, region: fit_into(pixels, picture, region, "centre"),
     )
     crops = [Region(700 + shift, 400, 1020 + shift, 592) for shift in range(200)]

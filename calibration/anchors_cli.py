@@ -39,6 +39,7 @@ def anchors(
         raise InputError(f"edge-anchors needs {error.name}: pip install 'rail-edge[export]'") from error
     from calibration.anchors import cluster, elbow, sweep
     from calibration.datasets.examples import box_sizes, open_labelled, scaled_labels
+    from edge.sources.files import read_pixel_aspect
     from edge.system.terminal import with_progress
 
     height, width = parse_size(size)
@@ -46,7 +47,10 @@ def anchors(
         raise InputError(f"cannot write {plot}: give --plot a name that ends in .png, in a folder that exists")
     dataset = open_labelled(data)
     samples = with_progress(dataset.training or dataset.evaluation, "Reading labels")
-    sizes = box_sizes(scaled_labels(sample, picture_size(sample.name), (height, width)) for sample in samples)
+    sizes = box_sizes(
+        scaled_labels(each, picture_size(each.name), (height, width), read_pixel_aspect(Path(each.name)))
+        for each in samples
+    )
     if count and count > len(sizes):
         raise InputError(f"{dataset.origin} have {len(sizes)} boxes, which is too few for {count} anchors")
     swept = sweep(sizes, method)

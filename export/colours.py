@@ -76,7 +76,9 @@ def _merit(detector: Detector, sample: Sample, picture: Picture) -> float:
         labels = sample.labels().in_pixels(picture.width, picture.height)
         boxes, classes = labels.boxes, labels.classes
     else:
-        mirrored = detector.detect(BgrPicture(np.ascontiguousarray(picture.to_bgr()[:, ::-1])))
+        mirror = BgrPicture(np.ascontiguousarray(picture.to_bgr()[:, ::-1]))
+        mirror.pixel_aspect = picture.pixel_aspect
+        mirrored = detector.detect(mirror)
         boxes = mirrored.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [picture.width, 0, picture.width, 0]
         classes = mirrored.classes
     real = ((iou(found.boxes, boxes) > 0.6) & (found.classes[:, None] == classes)).any(axis=1)

@@ -10,6 +10,8 @@ from calibration.datasets.dataset import Dataset, Sample
 from calibration.datasets.labels import LabelKind, Labels
 from calibration.datasets.opening import open_dataset
 from edge.core.errors import InputError
+from edge.core.picture import Region
+from edge.model.fitting import place
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,10 @@ class Example:
     @classmethod
     def read(cls, sample: Sample, size: tuple[int, int]) -> "Example":
         picture = sample.read()
-        pixels = np.empty((*_scaled((picture.height, picture.width), size), 3), np.uint8)
+        own = picture.height, picture.width
+        pixels = np.empty((*_scaled(own, size, picture.pixel_aspect), 3), np.uint8)
         picture.render(picture.whole, pixels)
-        return cls(pixels, scaled_labels(sample, (picture.height, picture.width), size))
+        return cls(pixels, scaled_labels(sample, own, size, picture.pixel_aspect))
 
     @property
     def objects(self) -> tuple[np.ndarray, np.ndarray]:
@@ -32,19 +35,19 @@ class Example:
         return self.labels.boxes[counts], self.labels.classes[counts]
 
 
-def scaled_labels(sample: Sample, own: tuple[int, int], size: tuple[int, int]) -> Labels:
+def scaled_labels(sample: Sample, own: tuple[int, int], size: tuple[int, int], pixel_aspect: float) -> Labels:
     """For a picture of its `own` height and width, once that is scaled to fit `size`."""
     assert sample.labels
-    height, width = _scaled(own, size)
+    height, width = _scaled(own, size, pixel_aspect)
     labels = sample.labels().in_pixels(own[1], own[0])
     boxes = np.clip(labels.boxes * ((width / own[1], height / own[0]) * 2), 0, (width, height) * 2)
     has_area = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
     return Labels(boxes[has_area], labels.classes[has_area], labels.kinds[has_area])
 
 
-def _scaled(own: tuple[int, int], size: tuple[int, int]) -> tuple[int, int]:
-    scale = min(size[0] / own[0], size[1] / own[1])
-    return max(1, round(own[0] * scale)), max(1, round(own[1] * scale))
+def _scaled(own: tuple[int, int], size: tuple[int, int], pixel_aspect: float) -> tuple[int, int]:
+    target = place(Region(0, 0, own[1], own[0]), *size, "corner", pixel_aspect).target
+    return target.height, target.width
 
 
 def open_labelled(path: Path) -> Dataset:

@@ -3,9 +3,9 @@
 from PIL import ExifTags, Image
 
 from edge.core.errors import InputError
+from edge.sources.files import QUARTER_TURNS
 
 Image.MAX_IMAGE_PIXELS = None  # A line-scan strip can be over the limit, and nothing is decoded here.
-_QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def picture_size(path: str) -> tuple[int, int]:
@@ -14,6 +14,6 @@ def picture_size(path: str) -> tuple[int, int]:
         with Image.open(path) as image:
             # getexif() would decode a PNG to look for a late tag.
             (exif := Image.Exif()).load(image.info.get("exif", b""))
-            return image.size if exif.get(ExifTags.Base.Orientation) in _QUARTER_TURNS else image.size[::-1]
+            return image.size if exif.get(ExifTags.Base.Orientation) in QUARTER_TURNS else image.size[::-1]
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: not a picture, or a damaged one") from error

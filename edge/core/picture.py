@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from edge.core.motion import Motion
 
 JPEG_QUALITY = 80
+"""Of 100, for event pictures, clips and drawings."""
 AS_STORED = np.eye(3, 4, dtype=np.float32)
 """The colour matrix of pixels that are blue, green and red already."""
 _JFIF_ASPECT_AT = 14

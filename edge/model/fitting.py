@@ -27,7 +27,7 @@ class Placement:
         return np.clip((boxes - np.array(target[:2] * 2, float)) * scale + low, low, high)
 
 
-def place(region: Region, height: int, width: int, fit: Fit, pixel_aspect: float = 1.0) -> Placement:
+def place(region: Region, height: int, width: int, fit: Fit, pixel_aspect: float) -> Placement:
     """The network sees square pixels, whatever the shape of the source's."""
     if fit == "stretch":
         return Placement(region, Region(0, 0, width, height))

@@ -25,12 +25,21 @@ except (ImportError, ValueError) as error:
 Features = Mapping[str, bool | int | float | str]
 
 SILENCE_LIMIT_S = 5.0
+"""A camera that waits for no trigger has failed if it sends nothing for so long."""
 _CONTROL_PORT = 3956
+"""GigE Vision's UDP port for commands."""
 _PRIVILEGE_REGISTER = 0xA00
+"""The GigE Vision register that says whether a program controls the camera."""
 _POLL_S = 0.5
+"""How often a silent camera is asked whether it is still under control."""
 _WAIT_US = 100_000
-_RESEND_WAIT_US, _ENDLESS_US = 100_000, 2**32 - 1
+"""The longest single wait for a frame."""
+_RESEND_WAIT_US = 100_000
+"""How long a frame waits for its lost packets once the next frame has begun."""
+_ENDLESS_US = 2**32 - 1
+"""Aravis's longest wait for a frame's packets, for a frame whose lines stop with the train."""
 _MIN_BUFFERS = 4
+"""Frames that can be received while the reader is busy, however large they are."""
 
 
 class GigeCamera:

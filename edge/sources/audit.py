@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 # Other demuxers only estimate the duration.
 _EXACT_DEMUXERS = ("GstQTDemux", "GstMatroskaDemux", "GstAviDemux")
 _END_TOLERANCE_S = 0.5
+"""A whole video's picture may end this long before its stated duration."""
 
 
 class VideoAudit:

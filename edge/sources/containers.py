@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _TRANSPORT_PACKET = 188
+"""The bytes in each packet of an MPEG-TS file."""
 
 
 def is_truncated(path: Path) -> bool:

@@ -11,6 +11,7 @@ _LOGIN_AS_SETTING = re.compile(
     re.IGNORECASE,
 )
 _HOST_THEN_PATH = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:\d+)?/")
+"""The start of an address that has no login, whatever its path holds."""
 
 
 def redact(text: str) -> str:

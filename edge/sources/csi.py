@@ -12,6 +12,7 @@ from edge.sources.source import CSI_ADDRESS, Source
 log = logging.getLogger(__name__)
 
 CAMERA = "nvarguscamerasrc"
+"""NVIDIA's element for CSI cameras."""
 CAPS = "video/x-raw(memory:NVMM),format=NV12"
 """All that the camera's element can put out."""
 DEFAULT_WIDTH = 1920

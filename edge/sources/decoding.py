@@ -15,6 +15,7 @@ from edge.sources.source import Kind, Source
 from edge.sources.timeline import Decoded
 
 _MAX_PICTURE_THREADS = 4
+"""The most pictures of a folder that are decoded at once."""
 
 
 def decode(source: Source, stop: threading.Event) -> Generator[Decoded, None, None]:

@@ -23,7 +23,7 @@ _MAX_ENCODED_BYTES = 2**31
 """OpenCV counts a file's bytes in a signed 32-bit number."""
 _MAX_PIXEL_ASPECT = 8
 """No camera's pixels are longer than this, either way. H.264's named shapes end below 3."""
-_QUARTER_TURNS = (5, 6, 7, 8)
+QUARTER_TURNS = (5, 6, 7, 8)
 """The EXIF orientations that swap width and height."""
 
 
@@ -62,7 +62,7 @@ def read_pixel_aspect(file: Path | BinaryIO) -> float:
             width, height = stated.get("aspect") or stated["jfif_density"]
         else:
             height, width = stated.get("dpi") or stated.get("resolution") or (1, 1)
-        if width != height and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS:
+        if width != height and image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS:
             width, height = height, width
         return believed_aspect(float(width), float(height))
     return 1.0

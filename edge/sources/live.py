@@ -19,8 +19,9 @@ from edge.system.worker import Worker
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
-# Several times the longest wait for a first frame.
+"""The pause before a failed camera is connected again."""
 STUCK_S = 60.0
+"""A source that neither delivers nor fails for so long has hung. A first frame is given up on much sooner."""
 
 
 class LiveSource(Worker):

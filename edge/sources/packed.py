@@ -7,6 +7,7 @@ from edge.core.picture import BgrPicture, Picture, Planes, Region
 
 _TO_BGR = {"BGRx": cv2.COLOR_BGRA2BGR, "RGBx": cv2.COLOR_RGBA2BGR, "RGB": cv2.COLOR_RGB2BGR, "grey": cv2.COLOR_GRAY2BGR}
 _FROM_RGB = np.eye(3, 4, dtype=np.float32)[::-1].copy()
+"""The colour matrix that swaps red and blue."""
 
 
 class PackedPicture(Picture):

@@ -19,7 +19,7 @@ _CONVERTER = "edge_converter"
 _SENSOR_CAPS = "edge_sensor_caps"
 """The name of the filter that sets a CSI camera's size and rate."""
 _MAX_THREADS = 8
-"""Of one software decoder."""
+"""The most threads that one software decoder gets."""
 
 # decodebin prefers NVIDIA's decoder where it exists. Asking for video alone leaves the sound undecoded.
 _DECODE = 'decodebin caps="video/x-raw(ANY)" expose-all-streams=false'

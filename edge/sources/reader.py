@@ -11,7 +11,9 @@ from edge.sources.timeline import Timeline
 from edge.system.worker import Worker
 
 _FRAMES_AHEAD = 3
+"""How far a recording is decoded ahead of its reader."""
 _POLL_S = 0.05
+"""How soon a decoder that waits for its reader notices a stop."""
 
 
 def read_frames(source: str, *, fps: float | None = None, bit_depth: int | None = None) -> Generator[Frame, None, None]:

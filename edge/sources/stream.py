@@ -16,7 +16,7 @@ from edge.sources.source import Kind, Source
 from edge.sources.timeline import Decoded
 
 START_LIMIT_S = 15.0
-"""A camera's first picture waits for the connection and then for a key frame."""
+"""The longest wait for a first frame, which needs the connection and then a key frame."""
 STALL_LIMIT_S = 3.0
 """A camera that sends no frame for so long has failed."""
 _POLL_NS = 50 * Gst.MSECOND

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from edge.core.picture import Frame, Picture
 
 _UNKNOWN_PERIOD_S = 1.0
+"""The time between the frames of a recording that states none, such as a folder of pictures."""
 
 
 class Decoded(NamedTuple):

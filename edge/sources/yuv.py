@@ -7,9 +7,10 @@ import numpy as np
 
 from edge.core.picture import Picture, Planes, Region
 
-# The weights of red and blue in luma.
 BT601 = (0.299, 0.114)
+"""The weights of red and blue in the luma of standard-definition and untagged video."""
 BT709 = (0.2126, 0.0722)
+"""The weights of red and blue in the luma of high-definition video."""
 
 
 def yuv_to_bgr_matrix(weights: tuple[float, float], full_range: bool) -> np.ndarray:

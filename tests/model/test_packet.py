@@ -1,5 +1,7 @@
 """The GPU's kernel, compiled for the CPU, against the CPU's own fitting."""
 
+from copy import copy
+
 import cv2
 import numpy as np
 import pytest
@@ -41,7 +43,7 @@ def picture_in(layout, height, width):
 
 def through_kernel(kernel, picture, region, fit, height=HEIGHT, width=WIDTH):
     packet, pixels = np.zeros(packet_size(height, width), np.uint8), np.empty((height, width, 3), np.uint8)
-    used = pack(packet, picture, place(region, height, width, fit), height, width)
+    used = pack(packet, picture, place(region, height, width, fit, picture.pixel_aspect), height, width)
     packet[used:] = 0  # The rest never reaches the GPU.
     addresses = packet.ctypes.data, pixels.ctypes.data
     kernel.prepare("PPiiii").launch(1, height, 1, width + 7, *addresses, len(packet), height, width, PADDING)
@@ -53,7 +55,8 @@ def on_cpu(picture, region, fit, height=HEIGHT, width=WIDTH):
         # Where it shrinks, the CPU picks chroma samples instead of blending them.
         steps = [1 + (own != full) for own, full in zip(picture.chroma[0].shape, picture.luma.shape, strict=False)]
         spread = [plane.repeat(steps[0], 0).repeat(steps[1], 1) for plane in picture.chroma]
-        picture = YuvPicture(picture.luma, [plane[: picture.height, : picture.width] for plane in spread], MATRIX)
+        picture = copy(picture)
+        picture.chroma = [plane[: picture.height, : picture.width] for plane in spread]
     pixels = np.empty((height, width, 3), np.uint8)
     fit_into(pixels, picture, region, fit)
     return pixels
@@ -66,10 +69,12 @@ def on_cpu(picture, region, fit, height=HEIGHT, width=WIDTH):
     st.tuples(*[st.integers(0, 5)] * 4),
     st.integers(1, 300),
     st.integers(1, 300),
+    st.sampled_from([1, 1, 2, 8 / 9]),
 )
-def test_the_kernel_gives_the_cpus_pixels(kernel_on_cpu, layout, fit, margins, across, down):
+def test_the_kernel_gives_the_cpus_pixels(kernel_on_cpu, layout, fit, margins, across, down, pixel_aspect):
     left, top, right, bottom = margins
     picture = picture_in(layout, top + down + bottom, left + across + right)
+    picture.pixel_aspect = pixel_aspect
     region = Region(left, top, left + across, top + down)
     found, _ = through_kernel(kernel_on_cpu, picture, region, fit)
     assert cv2.norm(found, on_cpu(picture, region, fit), cv2.NORM_INF) <= 3

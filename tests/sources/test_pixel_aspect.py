@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from calibration.datasets.examples import Example
+from calibration.datasets.opening import open_dataset
 from calibration.datasets.video import read_video
 from edge.cab.clips.recorder import shoot
 from edge.cab.clips.writer import as_video
@@ -53,6 +55,12 @@ def test_a_stream_has_the_shape_that_it_states(record, encode, ratio, aspect):
     assert shape_of(source) == (64, 48, pytest.approx(aspect, rel=0.02))  # Matroska states a size in whole pixels.
 
 
+def test_a_pipeline_can_state_the_shape_that_its_camera_does_not(record):
+    path = record(f"{pattern('1/1')} ! {H264} ! mp4mux", "ride.mp4")
+    mend = "videoconvert ! capssetter caps=video/x-raw,pixel-aspect-ratio=2/1"
+    assert shape_of(f"filesrc location={path} ! decodebin ! {mend}") == (64, 48, 2)
+
+
 def test_a_shape_that_no_camera_has_is_not_believed(caplog):
     assert shape_of(pattern("500/1")) == (64, 48, 1)
     assert "500:1" in caplog.text
@@ -91,6 +99,14 @@ def test_event_pictures_and_clips_keep_the_pixels_and_state_their_shape(tmp_path
 def test_calibration_takes_a_videos_frames_with_their_shape(record):
     dataset = read_video(record(f"{pattern('2/1')} ! {H264} ! mp4mux", "ride.mp4"))
     assert [sample.read().pixel_aspect for sample in dataset.evaluation] == [2, 2]
+
+
+def test_training_sees_a_picture_and_its_labels_in_shape(tmp_path, scene):
+    (tmp_path / "one.jpg").write_bytes(stating(scene(100, 100), 2).to_jpeg())
+    (tmp_path / "one.txt").write_text("0 0.5 0.5 0.25 0.5")
+    (tmp_path / "classes.txt").write_text("person")
+    example = Example.read(open_dataset(tmp_path, None).evaluation[0], (64, 64))
+    assert (example.pixels.shape, example.labels.boxes.tolist()) == ((32, 64, 3), [[24, 8, 40, 24]])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -39,7 +39,7 @@ class GpuFitter:
         cuda.memcpy_htod_async(self._packets, self._host, stream)
 
     def prepare(self, index: int, picture: Picture, region: Region, fit: Fit) -> Placement:
-        placement = place(region, self._height, self._width, fit)
+        placement = place(region, self._height, self._width, fit, picture.pixel_aspect)
         self._used[index] = pack(self._host[index], picture, placement, self._height, self._width)
         return placement
 
