@@ -42,7 +42,7 @@ class Gpu:
 
 
 # Once, because pycuda detaches the context, under any other engine, when it drops an object that stands for it.
-_open_gpu = cache(Gpu)
+open_gpu = cache(Gpu)
 
 
 class TensorRtBackend(Backend):
@@ -52,7 +52,7 @@ class TensorRtBackend(Backend):
     may_refuse_int8_tail = True
 
     def __init__(self, network: Runnable, spec: EngineSpec, cache_dir: Path | None) -> None:
-        self._gpu, self._batch = _open_gpu(), spec.batch
+        self._gpu, self._batch = open_gpu(), spec.batch
         self.slot_count = STREAMS[spec.batch] * spec.batch
         self._streams: list[BatchStream] = []
         self._gathering: BatchStream | None = None
@@ -82,7 +82,7 @@ class TensorRtBackend(Backend):
 
     @classmethod
     def platform(cls) -> str:
-        _open_gpu()  # It says what to do if there is none.
+        open_gpu()  # It says what to do if there is none.
         return engines.platform()
 
     def _stream_to_fill(self) -> BatchStream:

@@ -56,14 +56,18 @@ class GpuFitter:
 def proved_kernel(capability: tuple[int, int], cache_dir: Path | None, shape: tuple[int, ...]) -> Any:
     """The kernel, if it gives the CPU's pixels on this GPU. Otherwise None."""
     try:
-        cache = EngineCache(cache_dir, SOURCE, str(capability), "uint8", has_fallback=False, kind="kernels")
-        kernel = cache.open(partial(compile_for, capability), _load)
+        kernel = load_kernel(capability, cache_dir)
         if (difference := difference_from_cpu(kernel, shape)) > MAX_DIFFERENCE:
             raise EdgeError(f"it fails the self-test: pixels are off by {difference:.0f}")
     except (EdgeError, OSError, cuda.Error) as error:
         log.warning("the CPU scales the pictures, which is slower, since the GPU cannot: %s", error)
         return None
     return kernel
+
+
+def load_kernel(capability: tuple[int, int], cache_dir: Path | None) -> Any:
+    cache = EngineCache(cache_dir, SOURCE, str(capability), "uint8", has_fallback=False, kind="kernels")
+    return cache.open(partial(compile_for, capability), _load)
 
 
 def _load(binary: bytes) -> Any:

@@ -1,0 +1,1 @@
+"""The parts of `python -m benchmarks gpu`, which has to fit a short time on a machine that has little installed."""
