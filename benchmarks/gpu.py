@@ -1,8 +1,8 @@
 """On a GPU
 
 YOLO11n at 384x640 in TensorRT, on the 400 COCO pictures, against onnxruntime on the CPU in the same precision. Times
-are from a 1080p BGR frame in host memory to boxes. The peer is Ultralytics' `predict` in FP16 on the same card and frame.
-[Back ends](backends.md#the-proof-on-a-gpu) says how to run this on a borrowed machine.
+are from a 1080p BGR frame in host memory to boxes. The peer is Ultralytics' `predict` in FP16 on the same card and
+frame. [Back ends](backends.md#the-proof-on-a-gpu) says how to run this on a borrowed machine.
 """
 
 import subprocess
