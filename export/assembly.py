@@ -115,7 +115,8 @@ def _select_best(graph: Graph, places: int, classes: int) -> int:
     label = add("Sub", [pair, add("Mul", [rank, CLASS_COUNT], "first_pair")], "label")
     boxes = rows(BOXES, add("GatherElements", [place, rank], "place", axis=1), 4, "boxes")
     # A sort can hide NaN among the losers. This adds nothing to a score, unless there is one.
-    total = add("ReduceSum", [SCORES, np.array([1, 2])], "total")
+    # Summing each place first shares the pass that finds its peak.
+    total = add("ReduceSum", [add("ReduceSum", [SCORES, np.array([2])], "sums"), np.array([1])], "total")
     poison = add("Mul", [total, np.array(1e-30, np.float32)], "poison")
     score = add("Add", [column(score), poison], "score")
     label = add("Cast", [column(label)], "label_number", to=TensorProto.FLOAT)
