@@ -122,6 +122,11 @@ def tensor_types(model: onnx.ModelProto) -> dict[str, onnx.TypeProto.Tensor]:
     return {tensor.name: tensor.type.tensor_type for tensor in (*graph.input, *graph.value_info, *graph.output)}
 
 
+def tensor_shapes(model: onnx.ModelProto) -> dict[str, list[int]]:
+    """A side that is not known is 0."""
+    return {name: [side.dim_value for side in kind.shape.dim] for name, kind in tensor_types(model).items()}
+
+
 def weight_steps(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Weights as the whole numbers that a QuantizeLinear with a scale for each output channel makes of them."""
     return np.clip(np.rint(weights / along_first_axis(scales, weights)), -128, 127)

@@ -12,7 +12,7 @@ import onnx
 from onnx import TensorProto, helper
 
 from edge.model.file import BOXES, MAX_CANDIDATES, SCORES
-from edge.model.graph import Graph, attribute, tensor_types
+from edge.model.graph import Graph, attribute, tensor_shapes
 
 MIN_SCORE = "min_score"
 """The input that this adds to the graph."""
@@ -35,8 +35,7 @@ def compute_boxes_sparsely(graph: Graph) -> bool:
     join = graph.producers()[BOXES]
     if join.op_type != "Concat" or attribute(join, "axis") != 1:
         return False
-    types = tensor_types(graph.to_model())
-    shapes = {name: [side.dim_value for side in kind.shape.dim] for name, kind in types.items()}
+    shapes = tensor_shapes(graph.to_model())
     branches = [_find_branch(graph, level, shapes) for level in join.input]
     if not all(branches):
         return False

@@ -12,6 +12,7 @@ import onnx
 
 from edge.model.backends.base import BuildInterrupted, GraphRefused
 from edge.model.backends.sealed_files import read_sealed, write_sealed
+from edge.model.backends.tensorrt.fusion import rewrite_for_fewer_kernels
 from edge.model.backends.tensorrt.half import spell_out_layer_norms, to_half
 from edge.model.graph import Graph
 
@@ -76,6 +77,7 @@ def _failure(status: int, output: str) -> GraphRefused:
 def build_plan(trt: Any, model: onnx.ModelProto, precision: str = "fp16", timing_cache: Path | None = None) -> bytes:
     """`trt` is the module of TensorRT 8.5 to 11, or of TensorRT for RTX. The graph's Q/DQ nodes say what is INT8."""
     graph = Graph(model)
+    rewrite_for_fewer_kernels(graph)
     # From version 11 on the graph's own types decide the precision; before, builder flags do.
     strongly_typed = not hasattr(trt.BuilderFlag, "FP16")
     if not hasattr(trt, "INormalizationLayer"):
