@@ -9,10 +9,11 @@ import pytest
 
 from calibration.placement import find_groups, insert_quantisers
 from edge.core.picture import BgrPicture
-from edge.model.backends.base import graph_to_run
+from edge.model.backends.base import EngineSpec, graph_to_run
 from edge.model.backends.onnxruntime import open_session
 from edge.model.backends.openvino import OpenVinoBackend
 from edge.model.backends.tensorrt.engine_builder import build_plan
+from edge.model.boxes import BoxNetwork, candidates_from, start_picture
 from edge.model.file import BOXES, PIXELS, SCORES, Metadata, ModelFile
 from edge.model.fitting import fitted
 from edge.model.graph import Graph
@@ -82,10 +83,9 @@ def assert_portable(network):
     assert [entry.version for entry in model.opset_import] == [OPSET]
     (expected,) = open_session(model).run(None, {PIXELS: pixels})
     metadata = Metadata(name="test", family=network.family, classes=["any"] * network.scores_shape[1])
-    with closing(OpenVinoBackend(ModelFile(model, metadata), "float", None)) as backend:
-        backend.inputs[0][:] = pixels[2]
-        backend.start(0, 0)
-        found = backend.finish(0, 0)
+    with closing(OpenVinoBackend(BoxNetwork(ModelFile(model, metadata)), EngineSpec("float"), None)) as backend:
+        start_picture(backend, 0, BgrPicture(pixels[2]), 0)
+        found = candidates_from(backend.finish(0), 0)
     np.testing.assert_allclose(found.scores, expected[2, :, 4], atol=1e-3)
     assert np.abs(found.boxes[:5] - expected[2, 0, :4]).max(axis=1).min() < 0.1
     assert_slots_agree(model, network.size)
