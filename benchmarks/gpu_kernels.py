@@ -9,7 +9,7 @@ engine is the faster on an Orin.
 import re
 from collections import Counter
 from types import SimpleNamespace
-from unittest.mock import Mock, patch
+from unittest.mock import patch
 
 from benchmarks.inputs import model
 from benchmarks.rows import Row, at_most
@@ -36,7 +36,12 @@ def kernels_of(graph):
     builder = trt.Builder(listener)
     config = builder.create_builder_config()
     config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
-    listing = Mock(wraps=builder, create_builder_config=lambda: config)
+    # No reference cycle may keep the builder: while it lives, TensorRT ignores every other logger.
+    listing = SimpleNamespace(
+        create_network=builder.create_network,
+        create_builder_config=lambda: config,
+        build_serialized_network=builder.build_serialized_network,
+    )
     engine_builder.build_plan(SimpleNamespace(**vars(trt) | {"Builder": lambda _: listing}), graph.to_model())
     assert types, "TensorRT listed no kernels"
     return Counter(kind for kind in types if kind not in NOT_KERNELS)
