@@ -33,16 +33,19 @@ def kernels_of(graph):
             types.extend(re.findall(r"^Name: .*?, LayerType: (\w+)", message, re.MULTILINE))
 
     listener = Listener()
-    builder = trt.Builder(listener)
-    config = builder.create_builder_config()
-    config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
-    # No reference cycle may keep the builder: while it lives, TensorRT ignores every other logger.
-    listing = SimpleNamespace(
-        create_network=builder.create_network,
-        create_builder_config=lambda: config,
-        build_serialized_network=builder.build_serialized_network,
-    )
-    engine_builder.build_plan(SimpleNamespace(**vars(trt) | {"Builder": lambda _: listing}), graph.to_model())
+
+    def listing_builder(_):
+        """Only `build_plan` may hold it: while a builder lives, TensorRT ignores every other logger."""
+        builder = trt.Builder(listener)
+        config = builder.create_builder_config()
+        config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
+        return SimpleNamespace(
+            create_network=builder.create_network,
+            create_builder_config=lambda: config,
+            build_serialized_network=builder.build_serialized_network,
+        )
+
+    engine_builder.build_plan(SimpleNamespace(**vars(trt) | {"Builder": listing_builder}), graph.to_model())
     assert types, "TensorRT listed no kernels"
     return Counter(kind for kind in types if kind not in NOT_KERNELS)
 
