@@ -16,8 +16,10 @@ from edge.core.picture import Frame
 TRUSTED_BEYOND = 2.0
 # Out of sight, straight track may begin to bend by this much, in 1/m, and a curve may turn into its opposite.
 UNSEEN_CURVATURE = 1 / 1000
-# Rails that suddenly end this much sooner are taken for a flicker at first.
-FLICKER_SHARE, FLICKER_S = 0.7, 0.5
+# Rails that suddenly end within this share of their last length are taken for a flicker at first.
+FLICKER_SHARE = 0.7
+# Rails that have ended sooner for this long are believed.
+FLICKER_S = 0.5
 # With fewer pixels to a metre, a box's error is as wide as a margin, and everything lines up with the track.
 LEAST_SCALE = 4.0
 DRAWN_POINTS = np.linspace(0, 1, 12)
@@ -48,7 +50,7 @@ class Corridor:
 
     @classmethod
     def along(cls, rails: Rails, ground: Ground) -> "Corridor":
-        scales, centres = ground.scale_at(rails.rows[::-1]), (rails.left + rails.right)[::-1] / 2
+        scales, centres = ground.scale_at(rails.rows[::-1]), rails.centres[::-1]
         usable = scales >= min(LEAST_SCALE, scales[-2])
         scales, centres = np.maximum(scales[usable], 1e-3), centres[usable]
         # On the ground, an arc is near enough a parabola. In the picture, that is a straight line plus bend / scale.
@@ -66,6 +68,10 @@ class Corridor:
             ground.distance_of(end),
             2 * bend / ground.focal_px**2,
         )
+
+    def held(self, travelled_m: float, ground: Ground) -> "Corridor":
+        branches = tuple(branch.held(travelled_m, ground) for branch in self.branches)
+        return replace(self, basis="held", seen_m=max(self.seen_m - travelled_m, 0), ground=ground, branches=branches)
 
     @property
     def trusted_scale(self) -> float:
@@ -95,7 +101,7 @@ class CorridorTracker:
     def __init__(self, config: CabConfig, remembered: CameraMounting | None) -> None:
         self.calibration = Calibration(remembered)
         self._config = config
-        self._follower = RailFollower()
+        self._follower = RailFollower(remembered)
         self._last_seen: Corridor | None = None
         self._seen_at = -math.inf
 
@@ -106,15 +112,20 @@ class CorridorTracker:
         seen = None
         if rails and shown and self.calibration.accepts(shown, frame.time):
             # The frame's own horizon, because the vehicle pitches.
-            seen = Corridor.along(rails, Ground.under(shown, self._config, *size))
+            ground = Ground.under(shown, self._config, *size)
+            branches = tuple(
+                replace(Corridor.along(branch.rails, ground), fork_scale=ground.scale_at(branch.fork_row))
+                for branch in self._follower.branches
+            )
+            seen = replace(Corridor.along(rails, ground), branches=branches)
 
         last, age_s = self._last_seen, frame.time - self._seen_at
         if last and (last.ground.width, last.ground.height) == size and age_s <= self._config.hold_s:
             speed_mps = UNKNOWN_SPEED_MPS if frame.motion.speed_mps is None else frame.motion.speed_mps
-            left_m = max(last.seen_m - speed_mps * age_s, 0)
-            if not seen or (age_s <= FLICKER_S and seen.seen_m < FLICKER_SHARE * left_m):
-                # The vehicle pitches, so this frame's horizon is better than the old one.
-                return replace(last, basis="held", seen_m=left_m, ground=(seen or last).ground)
+            # The vehicle pitches, so this frame's horizon is better than the old one.
+            held = last.held(speed_mps * age_s, (seen or last).ground)
+            if not seen or (age_s <= FLICKER_S and seen.seen_m < FLICKER_SHARE * held.seen_m):
+                return held
         if not seen:
             return Corridor.assumed(Ground.under(self.calibration.best_guess, self._config, *size))
         self._last_seen, self._seen_at = seen, frame.time

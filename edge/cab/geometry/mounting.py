@@ -3,12 +3,13 @@
 import math
 from collections import deque
 from statistics import median
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from edge.cab.rails import Rails
+if TYPE_CHECKING:
+    from edge.cab.rails import Rails
 
 SAMPLE_EVERY_S = 0.5
 # Two minutes: curves either way, gradients and sway cancel out, and a camera that was moved is learnt again.
@@ -37,7 +38,7 @@ class CameraMounting(BaseModel):
     """How far the camera is to the right of the track's centre, in spans."""
 
     @classmethod
-    def showing(cls, rails: Rails, width: int, height: int) -> "CameraMounting | None":
+    def showing(cls, rails: "Rails", width: int, height: int) -> "CameraMounting | None":
         """What one frame says, or None if no camera above a track could see this."""
         spans = rails.right - rails.left
         if len(spans) < 2 or spans.min() <= 0:
@@ -46,7 +47,7 @@ class CameraMounting(BaseModel):
         if widening <= 0 or not -10 < (horizon := -span_at_top / widening / height) < 0.98:
             return None
         near = spans >= min(spans[0] / 2, spans[1])
-        lean, heading = fit_line(spans[near], (rails.left + rails.right)[near] / 2)
+        lean, heading = fit_line(spans[near], rails.centres[near])
         return cls(
             horizon=horizon, heading=heading / width, span=(span_at_top + widening * height) / width, offset=-lean
         )
@@ -77,9 +78,12 @@ class Calibration:
         self.best_guess = remembered or CameraMounting()
         self.learnt = remembered
 
+    def is_due(self, time: float) -> bool:
+        return time - self._sampled_at >= SAMPLE_EVERY_S
+
     def accepts(self, shown: CameraMounting, time: float) -> bool:
         """Learn from a frame, and say whether its rails can be the vehicle's own."""
-        if time - self._sampled_at >= SAMPLE_EVERY_S:
+        if self.is_due(time):
             self._sampled_at = time
             self._samples.append(shown)
             keys = "horizon", "heading", "span", "offset"

@@ -1,4 +1,7 @@
-"""Settles a rough course on the rails in the picture, and judges how far they are distinct."""
+"""Settles a rough course on the rails in the picture, and judges how far they are distinct.
+
+Lengths on the ground are in spans, the distance between the rails, so any gauge will do.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -6,14 +9,26 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from edge.cab.rails import ground
 from edge.cab.rails.ridges import evidence, ridges
-from edge.cab.rails.track import STRIDE, Rails
+from edge.cab.rails.track import STRIDE, Perspective, Rails, Work
 from edge.cab.rails.view import GreyView
 
+# A shorter pair of lines says too little about the horizon.
 FEWEST_STRETCHES = 5
-# In rail heads: how far a rail may be from the rough course, and from the settled one.
-_GATE, _ON_RAIL = 1.5, 0.7
+# The error of a measured rail's place, in rail heads.
+NOISE = 0.4
+# How far a rail may be from the rough course, in rail heads.
+_GATE = 1.5
+# Rails that are closer together in the picture cannot be told apart.
+_NARROWEST_PX = 5
+# How much the curvature may change in a stride, where the span is as wide as the picture.
+_BEND = 1.5e-4
+# How much a gradient may change the span's drift in a stride, where the span is as wide as the picture.
+_DRIFT = 1.5e-4
+# The share of its curvature that a curve may gain or lose in a stride.
+_EASING = 0.2
+# How many stretches are added at a time when a course is grown.
+_GROWTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +38,6 @@ class Fit:
     """The evidence for a pair of rails on each row of the course, in this picture."""
     lasting_support: np.ndarray
     """The same, averaged with recent frames."""
-    strain: float
-    """How much the course swerves, where a straight or an arc would have none."""
 
     @cached_property
     def first(self) -> int:
@@ -52,7 +65,7 @@ def fit(view: GreyView, rough: Rails, lengthen: int = 0) -> Fit | None:
     horizon = perspective.horizon
     if perspective.spread <= 0 or horizon > rough.rows[-1] - 1:
         return None
-    farthest = max(horizon + (rough.rows[-1] - horizon) / STRIDE**lengthen, ground.farthest_row(view, perspective))
+    farthest = max(horizon + (rough.rows[-1] - horizon) / STRIDE**lengthen, farthest_row(view, perspective))
     rows = perspective.stations(view.height - 1, farthest)
     spans, origin = perspective.span(rows)[:, None], rough.left[-1]
     known = np.abs(np.clip(rows, rough.rows[-1], rough.rows[0]) - rows) < (rows - horizon) * (STRIDE - 1) / 2
@@ -75,26 +88,56 @@ def fit(view: GreyView, rough: Rails, lengthen: int = 0) -> Fit | None:
     heads = found.head_px[..., None]
     best = (found.peaks() - (found.offsets / heads / _GATE) ** 2 / 2).argmax(axis=2)
     place = np.arange(len(rows))[:, None], (0, 1), best
-    measured, noise = sides + found.offsets[place], ground.NOISE * found.head_px
+    measured, noise = sides + found.offsets[place], NOISE * found.head_px
     trust = np.clip(evidence(found.strength[place]) / 2 + 0.3, 0.01, 1) / noise**2
     settled = sides
     for tolerance in (4, 2):
         settled = smooth(measured, trust / (1 + ((measured - settled) / noise / tolerance) ** 2))
 
-    on_rail = np.abs(found.offsets - (settled - sides)[..., None]) < _ON_RAIL * heads
-    each = evidence((found.strength * on_rail).max(axis=2))
-    count = int(np.cumprod(ground.is_gauge((settled[:, 1] - settled[:, 0]) / spans[:, 0])).sum())
+    each = found.along(settled - sides)
+    count = int(np.cumprod(is_gauge((settled[:, 1] - settled[:, 0]) / spans[:, 0])).sum())
     # One line alone is as likely a kerb or a cable, so the fainter rail counts for more.
     support = (each.min(axis=1) + each.mean(axis=1))[:count]
-    strain = float(np.sum((costs[: len(rows) - 3] @ ((settled - origin) / spans).T.ravel()) ** 2))
-    return Fit(Rails(rows, *settled.T).nearest(count), support, support, strain) if count >= FEWEST_STRETCHES else None
+    return Fit(Rails(rows, *settled.T).nearest(count), support, support) if count >= FEWEST_STRETCHES else None
+
+
+def grow(view: GreyView, rough: Rails) -> Work[Fit | None]:
+    """Settles a course, and lengthens it for as long as rails are found."""
+    yield 3
+    found = fit(view, rough, _GROWTH)
+    while found and len(found.rails.rows) >= FEWEST_STRETCHES:
+        yield 3
+        view.focus(found.rails)
+        longer = fit(view, found.rails, _GROWTH)
+        if not longer or len(longer.rails.rows) <= len(found.rails.rows):
+            return longer
+        found = longer
+    return None
+
+
+def freedom(view: GreyView, spans: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much the curvature and the span's drift may change in a stride, which is longer the farther off it is.
+
+    Straight track is expected to stay straight, which favours the through route at a switch. A curve may end.
+    """
+    return np.hypot(_BEND * view.size / spans, _EASING * curvatures), _DRIFT * view.size / spans
+
+
+def is_gauge(ratio: np.ndarray) -> np.ndarray:
+    """Whether a gradient could make the span this many times what flat ground gives."""
+    return (ratio > 0.6) & (ratio < 1.8)
+
+
+def farthest_row(view: GreyView, perspective: Perspective) -> float:
+    """Where two rails can no longer be told apart."""
+    return max(perspective.horizon + _NARROWEST_PX * view.fine_px / perspective.spread, 0)
 
 
 def _costs(view: GreyView, spans: np.ndarray, offsets: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Takes both rails' offsets to the changes in curvature and in drift, in standard deviations."""
     inner = np.flatnonzero(known[:-2] & known[2:])
     curvatures = np.interp(np.arange(len(spans)), inner + 1, (_derivative(len(spans), 2) @ offsets)[inner])
-    bend, drift = ground.freedom(view, spans, curvatures)
+    bend, drift = freedom(view, spans, curvatures)
     return _changes(len(spans)) / np.concatenate([bend[1:-2], drift[1:-1]])[:, None]
 
 

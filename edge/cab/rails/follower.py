@@ -6,75 +6,84 @@ search runs on an earlier frame, a little at a time so that no frame is held up,
 
 import math
 
-import numpy as np
-
+from edge.cab.geometry.mounting import Calibration, CameraMounting
 from edge.cab.rails.fitting import Fit, fit
-from edge.cab.rails.judging import CONVINCING, conviction
-from edge.cab.rails.search import choose, finish, merit, search
-from edge.cab.rails.switches import beginnings, through_route
-from edge.cab.rails.track import Rails, Work
+from edge.cab.rails.judging import CONVINCING, agreement, conviction, conviction_in_place
+from edge.cab.rails.search import choose, merit, search
+from edge.cab.rails.switches import Branch, routes
+from edge.cab.rails.track import Rails, Work, finish
 from edge.cab.rails.view import GreyView
 from edge.core.picture import Picture
 
 # Frames farther apart than this have too little in common, and the track is traced anew in each.
 _CONTINUOUS_S = 0.15
-# In stretches traced, of which a search takes about a hundred.
-_EFFORT_A_SECOND, _EFFORT_WHEN_LOST = 32, 90
-# The least time between searches that a frame waits for, and between looks for a fork.
-_FULL_SEARCH_S, _FORK_S = 0.95, 0.09
-_FORGET_S = 10.0
+# The background search's pace, in stretches traced a second. A search takes about a hundred.
+_EFFORT = 24
+# Its pace while no rails are seen.
+_EFFORT_WHEN_LOST = 90
+# The least time between searches that a frame waits for.
+_FULL_SEARCH_S = 0.95
+# The time between looks for a switch.
+_SWITCH_S = 0.29
+# The time between looks while a branch is known, as it draws nearer.
+_BRANCH_S = 0.09
+# A branch that is no longer found is kept for this long, so that it does not flicker.
+_BRANCH_HELD_S = 0.35
+# When no rails have been in their usual place for this long, the camera may have been moved.
+_MOVED_S = 10.0
+# The rails' end is averaged over this time.
 _STEADY_S = 0.08
-# How long each part of the mounting is remembered. The centre swings aside in a sharp curve.
-_MOUNTING_S = np.array([3, 3, 0.5])
 
 
 class RailFollower:
-    def __init__(self) -> None:
-        self._start_afresh((0, 0))
+    def __init__(self, remembered: CameraMounting | None = None) -> None:
+        self._start_afresh((0, 0), remembered)
 
-    def _start_afresh(self, size: tuple[int, int]) -> None:
-        self._size = size
-        self._time = self._seen_at = self._searched_at = self._fork_tried_at = -math.inf
+    def _start_afresh(self, size: tuple[int, int], mounting: CameraMounting | None) -> None:
+        self.branches: tuple[Branch, ...] = ()
+        """The other routes at the facing switches ahead, as of the last frame that showed rails."""
+        self._size, self._mounting, self._calibration = size, mounting, Calibration(mounting)
+        self._time = self._seen_at = self._in_place_at = self._searched_at = -math.inf
+        self._switch_sought_at = self._branch_seen_at = -math.inf
         self._last: Fit | None = None
-        self._mounting: np.ndarray | None = None
         self._search: Work[Fit | None] | None = None
-        self._effort, self._turn = 0.0, 0
+        self._effort = 0.0
 
     def update(self, picture: Picture, time: float) -> Rails | None:
         """The rails in this frame, or None if they are not seen in it."""
         view, elapsed = GreyView(picture), time - self._time
         if (view.width, view.height) != self._size or elapsed < 0:
-            self._start_afresh((view.width, view.height))
+            self._start_afresh((view.width, view.height), self._calibration.learnt)
             elapsed = math.inf
-        elif time - self._seen_at > _FORGET_S:
-            self._last = self._mounting = None
-        found = self._follow(view, time, elapsed) if elapsed <= _CONTINUOUS_S else self._look_anew(view, time)
-        self._time = time
+        was_seen, self._time = self._seen_at == self._time, time
+        found = self._follow(view, elapsed, was_seen) if elapsed <= _CONTINUOUS_S else self._look_anew(view)
         if not found:
             return None
-        self._remember(found, time)
+        found = self._watch_switches(view, found)
+        self._remember(view, found)
         return found.rails
 
-    def _follow(self, view: GreyView, time: float, elapsed: float) -> Fit | None:
-        was_seen = self._seen_at == self._time
+    def _follow(self, view: GreyView, elapsed: float, was_seen: bool) -> Fit | None:
         found = self._settle(view, self._last, memory=math.exp(-elapsed / _STEADY_S) if was_seen else 0)
-        if not found and was_seen and time - self._searched_at > _FULL_SEARCH_S:
-            return self._search_now(view, time)
-        effort = elapsed * (_EFFORT_A_SECOND if found else _EFFORT_WHEN_LOST)
+        if not found and was_seen and self._time - self._searched_at > _FULL_SEARCH_S:
+            return self._search_now(view)
+        effort = elapsed * (_EFFORT if found else _EFFORT_WHEN_LOST)
         if proposed := self._settle(view, self._search_on(view, effort)):
+            # It may be the other route of a switch.
+            self._switch_sought_at = -math.inf
             rivals = [each for each in (found, proposed) if each]
             return max(rivals, key=lambda each: merit(view, each, self._judge(view, each)))
-        return found and self._keep_to_through_route(view, found, time)
+        return found
 
-    def _look_anew(self, view: GreyView, time: float) -> Fit | None:
+    def _look_anew(self, view: GreyView) -> Fit | None:
         self._search = None
-        if time - self._searched_at < _FULL_SEARCH_S and (found := finish(choose(view, self._judge, self._hints, ()))):
-            return found
-        return self._search_now(view, time)
+        is_soon = self._time - self._searched_at < _FULL_SEARCH_S
+        found = finish(choose(view, self._judge, self._mounting, self._hints, ())) if is_soon else None
+        return found or self._search_now(view)
 
-    def _search_now(self, view: GreyView, time: float) -> Fit | None:
-        self._search, self._searched_at = None, time
-        return finish(search(view, self._judge, self._hints))
+    def _search_now(self, view: GreyView) -> Fit | None:
+        self._search, self._searched_at = None, self._time
+        return finish(search(view, self._judge, self._mounting, self._hints))
 
     @property
     def _hints(self) -> list[Rails]:
@@ -85,21 +94,16 @@ class RailFollower:
             return None
         view.focus(earlier.rails)
         found = fit(view, earlier.rails, lengthen=2)
-        found = found.steadied(earlier, memory) if found else None
-        return found if self._judge(view, found) > CONVINCING else None
-
-    def _keep_to_through_route(self, view: GreyView, found: Fit, time: float) -> Fit:
-        """Tries the possible forks in turn."""
-        forks = beginnings(found)
-        if not forks or time - self._fork_tried_at < _FORK_S:
-            return found
-        self._turn, self._fork_tried_at = self._turn + 1, time
-        onward = through_route(view, found, forks[self._turn % len(forks)])
-        return onward if onward and self._judge(view, onward) > CONVINCING else found
+        if not found:
+            return None
+        found = found.steadied(earlier, memory)
+        # Rails in their usual place need no look at the bed, which is the dearer test.
+        is_in_place = self._mounting and conviction_in_place(view, found, self._mounting) > CONVINCING
+        return found if is_in_place or self._judge(view, found) > CONVINCING else None
 
     def _search_on(self, view: GreyView, effort: float) -> Fit | None:
         """Gives the running search its share of this frame. The answer is of the frame on which it began."""
-        self._search = self._search or search(view, self._judge, self._hints)
+        self._search = self._search or search(view, self._judge, self._mounting, self._hints)
         self._effort += effort
         try:
             while self._effort > 0:
@@ -109,22 +113,32 @@ class RailFollower:
             return end.value
         return None
 
-    def _judge(self, view: GreyView, found: Fit | None) -> float:
+    def _watch_switches(self, view: GreyView, found: Fit) -> Fit:
+        """Returns the main route."""
+        if self._time - self._switch_sought_at < (_BRANCH_S if self.branches else _SWITCH_S):
+            return found
+        self._switch_sought_at = self._time
+        found, branches = routes(view, found, self._mounting)
+        if branches:
+            self.branches, self._branch_seen_at = branches, self._time
+        elif self._time - self._branch_seen_at > _BRANCH_HELD_S:
+            self.branches = ()
+        return found
+
+    def _judge(self, view: GreyView, found: Fit) -> float:
         """The camera is bolted on, so the own track stays where it has been. A plain sighting can overrule that."""
         sureness = conviction(view, found)
-        if found and self._mounting is not None and math.isfinite(sureness):
-            spread, span, _ = self._mounting
-            change = (_mounting(found.rails) - self._mounting) / (0.06 * spread, 0.06 * span, 0.25 * span)
-            sureness += max(2.5 - change @ change / 2, -6)
-        return sureness
+        if not self._mounting:
+            return sureness
+        if math.isfinite(sureness):
+            agreed = agreement(view, found, self._mounting)
+            sureness += max(agreed, 0) if self._time - self._in_place_at > _MOVED_S else agreed
+        return max(sureness, conviction_in_place(view, found, self._mounting))
 
-    def _remember(self, found: Fit, time: float) -> None:
-        mounting = _mounting(found.rails)
-        if self._mounting is not None:
-            mounting += (self._mounting - mounting) * np.exp((self._seen_at - time) / _MOUNTING_S)
-        self._last, self._mounting, self._seen_at = found, mounting, time
-
-
-def _mounting(rails: Rails) -> np.ndarray:
-    """What hardly changes along a ride: the spread, and the span and the centre's column on the bottom row."""
-    return np.array([rails.perspective.spread, rails.right[0] - rails.left[0], (rails.left[0] + rails.right[0]) / 2])
+    def _remember(self, view: GreyView, found: Fit) -> None:
+        self._last, self._seen_at = found, self._time
+        if self._calibration.is_due(self._time) and (shown := CameraMounting.showing(found.rails, *self._size)):
+            self._calibration.accepts(shown, self._time)
+            self._mounting = self._calibration.best_guess
+            if agreement(view, found, self._mounting) > 0:
+                self._in_place_at = self._time

@@ -3,17 +3,39 @@
 import cv2
 import numpy as np
 
+from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.rails.fitting import FEWEST_STRETCHES, Fit
+from edge.cab.rails.sweep import straight_ahead
 from edge.cab.rails.view import GreyView
 
-CONVINCING = 5.0
+# The conviction above which a pair of lines is taken for the own track.
+CONVINCING = 5.5
+# With less evidence along them, two lines are no rails, wherever they lie.
 _FAINTEST_LINES = 8
-# Standard deviations: the camera's turn as a share of the width, then in spans its sideways offset, a curve's swing
-# at the nearest row, and the centre line's misfit there. Last, the spread's logarithm about the usual.
-_TURN, _OFFSET, _CURVE, _SLACK = 0.12, 0.35, 0.3, 0.1
-_USUAL_SPREAD, _SPREAD = 0.47, 0.53
+# Poles and legs make short pairs, so each stretch fewer than this counts against one.
+_SHORT = 11
+# The standard deviation of a camera's turn, as a share of the picture's width.
+_TURN = 0.12
+# The standard deviation of a camera's sideways offset, in spans.
+_OFFSET = 0.35
+# The standard deviation of a curve's swing at the nearest row, in spans.
+_CURVE = 0.3
+# The standard deviation of the centre line's misfit at the nearest row, in spans.
+_SLACK = 0.1
+# The spread of a camera that is about 3 m above standard gauge.
+_USUAL_SPREAD = 0.47
+# The standard deviation of the spread's logarithm among cameras.
+_SPREAD = 0.53
 # Lane markings seen from a lorry spread this much.
 _LIKE_A_ROAD = 1.15
+# The standard deviation of the spread and of the nearest span along one ride, as a share of each.
+_BOUNCE = 0.06
+# The standard deviation of the track's place at the lower edge along one ride, in spans.
+_SWAY = 0.3
+# What rails gain by lying exactly where the mounting puts them.
+_IN_PLACE = 2.5
+# The most that rails lose by lying elsewhere.
+_OUT_OF_PLACE = 6.0
 # In spans from the track's centre.
 _ACROSS = np.linspace(-0.9, 0.9, 48)
 _STRIPS = (np.abs(_ACROSS[:, None] - (-0.27, 0, 0.27)) < 0.12).astype(np.float32)
@@ -41,25 +63,55 @@ def implausibility(view: GreyView, rows: np.ndarray, sides: np.ndarray) -> np.nd
     return np.where(possible, (height**2 + turn**2 + offset**2) / 2 + np.log1p(curve**2), np.inf)
 
 
-def conviction(view: GreyView, found: Fit | None) -> float:
-    if not found or len(found.rails.rows) - found.first < FEWEST_STRETCHES:
-        return -np.inf
-    rows, perspective = found.rails.rows, found.rails.perspective
-    if perspective.spread <= 0 or perspective.horizon >= rows[-1]:
-        return -np.inf
-    near = rows[found.first : found.first + 8]
-    mounting = float(implausibility(view, near[None], found.rails.at(near)[None])[0])
-    # Far stretches are a few pixels each, and any two lines that meet have many of them.
-    weights = np.sqrt((rows - perspective.horizon) / view.height)
-    lines = float(found.support[found.first : len(rows)] @ weights[found.first :])
+def conviction(view: GreyView, found: Fit) -> float:
+    """From this picture alone."""
+    lines = _lines(view, found)
     if lines < _FAINTEST_LINES:
         return -np.inf
+    rows, perspective = found.rails.rows, found.rails.perspective
+    near = rows[found.first : found.first + 8]
+    mounting = float(implausibility(view, near[None], found.rails.at(near)[None])[0])
     sleepers, symmetry = _bed(view, found)
     if perspective.spread > _LIKE_A_ROAD and sleepers < 0.3:
         return -np.inf
-    # Poles and legs make short pairs.
-    shortness = max(8 - (len(rows) - found.first), 0) / 2
+    shortness = max(_SHORT - (len(rows) - found.first), 0) / 2
     return 0.15 * lines + 2.5 * sleepers + 3 * symmetry - mounting - shortness
+
+
+def conviction_in_place(view: GreyView, found: Fit, mounting: CameraMounting) -> float:
+    """Two lines just where the rails belong need no sleepers, which grass, paving and snow hide."""
+    lines = _lines(view, found)
+    if lines < _FAINTEST_LINES:
+        return -np.inf
+    return CONVINCING + 0.4 * (min((lines - _FAINTEST_LINES) / 2, _OUT_OF_PLACE) - _misfit(view, found, mounting))
+
+
+def agreement(view: GreyView, found: Fit, mounting: CameraMounting) -> float:
+    """What a known mounting adds to the conviction."""
+    return max(_IN_PLACE - _misfit(view, found, mounting), -_OUT_OF_PLACE)
+
+
+def _misfit(view: GreyView, found: Fit, mounting: CameraMounting) -> float:
+    rails = found.rails
+    usual = straight_ahead(view, mounting, rails.rows[:2])
+    span, further_span = usual.right - usual.left
+    spread = (span - further_span) / (rails.rows[0] - rails.rows[1])
+    higher, wider = rails.perspective.spread / spread - 1, (rails.right[0] - rails.left[0]) / span - 1
+    aside = (rails.centres[0] - usual.centres[0]) / span
+    return float((higher**2 + wider**2) / _BOUNCE**2 + (aside / _SWAY) ** 2) / 2
+
+
+def _lines(view: GreyView, found: Fit) -> float:
+    """The evidence along both rails; none if they are too few stretches long or do not narrow to a horizon."""
+    rows = found.rails.rows
+    if len(rows) - found.first < FEWEST_STRETCHES:
+        return 0
+    perspective = found.rails.perspective
+    if perspective.spread <= 0 or perspective.horizon >= rows[-1]:
+        return 0
+    # Far stretches are a few pixels each, and any two lines that meet have many of them.
+    weights = np.sqrt((rows - perspective.horizon) / view.height)
+    return float(found.support[found.first : len(rows)] @ weights[found.first :])
 
 
 def _bed(view: GreyView, found: Fit) -> tuple[float, float]:

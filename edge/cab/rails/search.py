@@ -5,45 +5,58 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from edge.cab.rails.fitting import Fit, fit
+from edge.cab.geometry.mounting import CameraMounting
+from edge.cab.rails.fitting import Fit, grow
 from edge.cab.rails.judging import CONVINCING, conviction
 from edge.cab.rails.seeds import seeds
-from edge.cab.rails.switches import beginnings, through_route
+from edge.cab.rails.sweep import sweep
+from edge.cab.rails.switches import routes
 from edge.cab.rails.tracing import trace
-from edge.cab.rails.track import Rails, Result, Work
+from edge.cab.rails.track import Rails, Work, finish
 from edge.cab.rails.view import GreyView
 from edge.core.picture import Picture
 
+# The most seeds that are traced in one search.
 _TRIES = 4
+# Two tracks whose merits differ by less than this are equally likely.
 _TOO_CLOSE_TO_CALL = 0.5
 
-Judge = Callable[[GreyView, Fit | None], float]
+Judge = Callable[[GreyView, Fit], float]
 
 
 def find_rails(picture: Picture) -> Rails | None:
-    found = finish(search(GreyView(picture), conviction))
-    return found.rails if found else None
+    view = GreyView(picture)
+    found = finish(search(view, conviction))
+    return routes(view, found, None)[0].rails if found else None
 
 
-def finish(work: Work[Result]) -> Result:
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        return end.value
-
-
-def search(view: GreyView, judge: Judge, hints: Sequence[Rails] = ()) -> Work[Fit | None]:
+def search(
+    view: GreyView, judge: Judge, mounting: CameraMounting | None = None, hints: Sequence[Rails] = ()
+) -> Work[Fit | None]:
     """`hints` are near fields to try before the picture's own."""
-    return (yield from choose(view, judge, hints, (yield from seeds(view))))
+    return (yield from choose(view, judge, mounting, hints, (yield from seeds(view))))
 
 
 def choose(
-    view: GreyView, judge: Judge, hints: Sequence[Rails], ranked: Sequence[tuple[float, Rails]]
+    view: GreyView,
+    judge: Judge,
+    mounting: CameraMounting | None,
+    hints: Sequence[Rails],
+    ranked: Sequence[tuple[float, Rails]],
 ) -> Work[Fit | None]:
+    merits: list[tuple[float, Fit]] = []
+
+    def weigh(found: Fit | None) -> None:
+        if found and (sureness := judge(view, found)) > CONVINCING:
+            merits.append((merit(view, found, sureness), found))
+
+    if mounting:
+        yield 20
+        if swept := sweep(view, mounting):
+            weigh(grown := (yield from grow(view, swept)))
+            hints = [grown.near_field, *hints] if grown and merits else hints
     # A weak seed is not worth tracing once a strong one has proved to be a track.
     rivalling = ranked[0][0] / 3 if ranked else 0
-    merits: list[tuple[float, Fit]] = []
     tried: list[Rails] = []
     for score, seed in [*((np.inf, hint) for hint in hints), *ranked]:
         if len(tried) == _TRIES or (merits and score < rivalling):
@@ -52,11 +65,9 @@ def choose(
             continue
         view.focus(seed)
         course = yield from trace(view, seed)
-        yield 3
-        found = fit(view, course) if course else None
+        found = (yield from grow(view, course)) if course else None
         tried.append(found.course if found else seed)
-        if found and (sureness := judge(view, found)) > CONVINCING:
-            merits.append((merit(view, found, sureness), found))
+        weigh(found)
     if not merits:
         return None
     tracks = [found.rails for _, found in merits]
@@ -64,14 +75,7 @@ def choose(
     (most, best), *others = sorted(merits, key=lambda each: -each[0])
     near = best.near_field
     rivalled = any(most - each < _TOO_CLOSE_TO_CALL and near.apart_from(other.rails) > 0.3 for each, other in others)
-    if rivalled:
-        return None
-    view.focus(best.rails)
-    for beginning in beginnings(best):
-        yield 2
-        if (onward := through_route(view, best, beginning)) and judge(view, onward) > CONVINCING:
-            return onward
-    return best
+    return None if rivalled else best
 
 
 def _is_gap(pair: Rails, tracks: Sequence[Rails]) -> bool:

@@ -11,14 +11,20 @@ from edge.cab.rails.view import GreyView
 # Shares of the height. The shortest band serves in sharp curves, and the upper ones
 # where a bonnet, a crossing or darkness hides the lower.
 _BANDS = ((0.85, 1.0), (0.7, 1.0), (0.55, 0.82), (0.38, 0.66))
+# A rail moves at most this many columns a row.
 _STEEPEST = 2.0
 _SLOPE_STEP = 0.03
 _SLOPES = 2 * round(_STEEPEST / _SLOPE_STEP) + 1
 _COLUMN_STEP = 2
+# A smaller picture shows no track.
 _SMALLEST_PX = 48
+# How many lines of a band are paired.
 _LINES = 14
+# How many pairs of a band are checked for ridges.
 _PAIRS = 12
+# How many stretches of a pair are checked.
 _STRETCHES = 8
+# A pair with a lower score is not worth tracing.
 _WEAKEST = -3
 
 

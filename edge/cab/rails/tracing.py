@@ -6,31 +6,37 @@ apparent span and its drift, which take up gradients and a misjudged horizon.
 
 import numpy as np
 
-from edge.cab.rails import ground
+from edge.cab.rails.fitting import NOISE, farthest_row, freedom, is_gauge
 from edge.cab.rails.ridges import ridges
 from edge.cab.rails.track import STRIDE, Rails, Work
 from edge.cab.rails.view import GreyView
 
+# How many rival courses are kept open.
 _COURSES = 6
-# Evidence: how far a course may fall behind its best, and what an unseen rail counts.
+# Tracing stops when the evidence has fallen this far below its best.
 _GIVE_UP = 12
+# The evidence of a stretch in which a rail is not seen.
 _UNSEEN = -1.0
 # Rates are by the stride, so one set of matrices serves at every distance.
 _AHEAD = STRIDE ** np.array([0, 1, 2, 0, 1])[:, None] * np.array(
     [[1, 1, 0.5, 0, 0], [0, 1, 1, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 1], [0, 0, 0, 0, 1]]
 )
+# Takes a state to both rails' offsets.
 _SIDES = np.array([[1, 0, 0, -0.5, 0], [1, 0, 0, 0.5, 0]])
+# Takes a state to the change of both rails' offsets in a stride.
 _RATES = np.array([[0, 1, 0, 0, -0.5], [0, 1, 0, 0, 0.5]])
+# The covariance of a seed's state.
 _FIRST_DOUBT = np.diag([0.07, 0.06, 0.015, 0.05, 0.008]) ** 2
 # Each rail is at the best ridge, at the second best, or unseen.
 _CHOICES = np.array([(left, right) for left in range(3) for right in range(3)])
-_BOTH, _IDENTITY = np.arange(2), np.eye(2)
+_BOTH = np.arange(2)
+_IDENTITY = np.eye(2)
 
 
 def trace(view: GreyView, seed: Rails) -> Work[Rails | None]:
     perspective = seed.perspective
     horizon = perspective.horizon
-    rows = perspective.stations(seed.rows[0], min(ground.farthest_row(view, perspective), seed.rows[0]))
+    rows = perspective.stations(seed.rows[0], min(farthest_row(view, perspective), seed.rows[0]))
     spans = perspective.span(rows)
     near, vanishing = seed.chord(np.array([rows[0], horizon]))
     states, doubts = np.array([[(near - vanishing) / spans[0], 0, 0, 1, 0]]), _FIRST_DOUBT[None]
@@ -41,7 +47,7 @@ def trace(view: GreyView, seed: Rails) -> Work[Rails | None]:
         offsets = states @ _SIDES.T
         slopes = perspective.spread * (offsets - states @ _RATES.T / (STRIDE - 1))
         found = ridges(view, np.full(len(states), row), horizon, vanishing + span * offsets, slopes)
-        noise = (ground.NOISE * found.head_px / span) ** 2
+        noise = (NOISE * found.head_px / span) ** 2
         expected = _SIDES @ doubts @ _SIDES.T
         variance = expected[:, _BOTH, _BOTH] + noise
         shifts, support = _two_best(found.offsets / span, found.peaks(), variance)
@@ -65,14 +71,14 @@ def trace(view: GreyView, seed: Rails) -> Work[Rails | None]:
         kept = _distinct(vanishing + span * states @ (_SIDES + _RATES).T, found.head_px.min() / 2)
         scores, courses = totals[parents, choices][kept], courses[parents[kept]]
         courses[:, index] = sides[kept]
-        if not ground.is_gauge(states[0, 3]):
+        if not is_gauge(states[0, 3]):
             break
         if scores[0] > best_score:
             best_score, best = scores[0], courses[0, : index + 1]
         elif scores[0] < best_score - _GIVE_UP:
             break
         states, doubts = states[kept], doubts[kept]
-        bend, drift = ground.freedom(view, span, states[:, 2])
+        bend, drift = freedom(view, span, states[:, 2])
         doubts[:, 2, 2] += bend**2
         doubts[:, 4, 4] += drift**2
         states, doubts = states @ _AHEAD.T, _AHEAD @ doubts @ _AHEAD.T

@@ -15,6 +15,14 @@ Result = TypeVar("Result")
 Work = Generator[int, None, Result]
 
 
+def finish(work: Work[Result]) -> Result:
+    try:
+        while True:
+            next(work)
+    except StopIteration as end:
+        return end.value
+
+
 @dataclass(frozen=True, eq=False)
 class Rails:
     """The middles of the rail heads in source pixels, from the bottom row up to where they stop being distinct."""
@@ -22,6 +30,10 @@ class Rails:
     rows: np.ndarray
     left: np.ndarray
     right: np.ndarray
+
+    @property
+    def centres(self) -> np.ndarray:
+        return (self.left + self.right) / 2
 
     @cached_property
     def perspective(self) -> "Perspective":
@@ -45,7 +57,7 @@ class Rails:
 
     def chord(self, rows: np.ndarray) -> np.ndarray:
         """The columns of the straight line through both ends of the centre line."""
-        near, far = (self.left[[0, -1]] + self.right[[0, -1]]) / 2
+        near, far = self.centres[[0, -1]]
         return near + (far - near) * (rows - self.rows[0]) / (self.rows[-1] - self.rows[0])
 
     def apart_from(self, other: "Rails") -> float:

@@ -7,8 +7,11 @@ from edge.cab.grey import grey_of
 from edge.cab.rails.track import Rails
 from edge.core.picture import Picture, Region
 
+# The longer side of the reduced picture.
 _COARSE_PX = 640
+# The detail is as fine as a picture whose longer side is this.
 _FINEST_PX = 1920
+# The detail's height, from the horizon down.
 _DETAIL_ROWS = 160
 
 
@@ -26,7 +29,7 @@ class GreyView:
         """Take the detail from where these rails lead."""
         if self.coarse_px == 1:
             return
-        column, horizon = (rails.left[-1] + rails.right[-1]) / 2, rails.perspective.horizon
+        column, horizon = rails.centres[-1], rails.perspective.horizon
         width = min(round(_COARSE_PX * self.fine_px), self.width)
         height = min(round(_DETAIL_ROWS * self.fine_px), self.height)
         x0 = min(max(round(column - width / 2), 0), self.width - width)
