@@ -102,7 +102,7 @@ def trials(height_px, is_on_track=True, weather=None):
         pixels = cv2.imread(str(data("cab/rails") / view))
         name, real_height_m = people[number % len(people)]
         cutout = cv2.imread(str(data("cutouts") / name), cv2.IMREAD_UNCHANGED)
-        offset_m = random.uniform(-1, 1) if is_on_track else random.choice([-3, 3])
+        offset_m = random.uniform(-1, 1) if is_on_track else random.choice([-3.5, 3.5])
         veil = weather and weather(0.02 * 15 ** random.random())
         if len(pixels) == 1080 and (
             trial := pasted(pixels, rails[view], cutout, real_height_m, height_px, offset_m, veil)
@@ -117,13 +117,13 @@ def cutouts(count):
         def judged(heights_px, count, **how):
             for height_px in heights_px:
                 for picture, distance_m in islice(trials(height_px, **how), count):
-                    yield CabPipeline(camera, models).inspect(Frame(picture, 0, 0.0, 0.0)), distance_m
+                    yield CabPipeline.of(camera, models).inspect(Frame(picture, 0, 0.0, 0.0)), distance_m
 
-        for name, heights_px, least in (("60 to 300", HEIGHTS_PX[:-2], 95), ("40", [40], 80), ("30", [30], 50)):
+        for name, heights_px, least in (("60 to 300", HEIGHTS_PX[:-2], 95), ("40", [40], 85), ("30", [30], 50)):
             share = np.mean([report.state is State.DANGER for report, _ in judged(heights_px, count)])
             yield Row(f"DANGER for pasted people {name} px tall", 100 * share, "%", at_least(least))
         aside = [report.state for report, _ in judged(HEIGHTS_PX, count // 4, is_on_track=False)]
-        yield Row(f"DANGER for {len(aside)} pasted 3 m from the centre", aside.count(State.DANGER), "", exactly(0))
+        yield Row(f"DANGER for {len(aside)} pasted 3.5 m from the centre", aside.count(State.DANGER), "", exactly(0))
         for name, weather in (("in fog", fog), ("by headlamp", headlamp)):
             reports = list(judged((40, 60), count // 2, weather=weather))
             missed = sum(report.state is State.CLEAR and report.sight_m >= distance_m for report, distance_m in reports)

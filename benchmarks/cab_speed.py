@@ -1,6 +1,6 @@
 """Cab mode's own cost
 
-What a frame costs besides decoding and the network, in CPU time on one thread: rails, views, the checks of the picture,
+What a frame costs besides decoding and both networks, in CPU time on one thread: rails, views, the picture's checks,
 zones, tracking and events. It caps the frame rate on a GPU. The footage is `station.mp4`, and the same enlarged to 4K.
 The crowd is 300 computed people on and beside the track, with three jittering boxes each for Soft-NMS. The commands are
 timed by the wall clock, with YOLO11n INT8.
@@ -14,6 +14,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
+from benchmarks import track_network
 from benchmarks.inputs import cached, data, model, sized
 from benchmarks.rows import Row
 from benchmarks.timing import EDGE, time_command
@@ -64,6 +65,7 @@ def crowd():
 def costs_ms(video, count, candidates=lambda region: NOTHING, is_drawn=False):
     """For each frame after the first, which searches for the rails: inspecting it, and drawing its record."""
     inspector, costs = CabInspector(CabConfig(), ["person"], 640, 384), []
+    read = track_network.opened()
 
     def clocked(work, *arguments):
         started = time.thread_time()
@@ -73,9 +75,10 @@ def costs_ms(video, count, candidates=lambda region: NOTHING, is_drawn=False):
 
     for frame in islice(read_frames(str(video)), count):
         costs.append([0, 0])
-        regions = clocked(inspector.early_views, frame) + clocked(inspector.follow_track, frame)
-        found = [clocked(soften, candidates(region), 0.7, 0.25) for region in regions]
-        report = clocked(inspector.inspect, frame, regions, found)
+        early, (late, strips) = clocked(inspector.early_views, frame), clocked(inspector.follow_rails, frame)
+        clocked(inspector.see_track, frame, [read(frame.picture, strip.corridor) for strip in strips])
+        found = [clocked(soften, candidates(region), 0.7, 0.25) for region in early + late]
+        report = clocked(inspector.inspect, frame, found)
         if is_drawn:
             clocked(draw, frame.picture.to_bgr(), report.record, CabConfig())
     return np.transpose(costs[1:])

@@ -60,7 +60,7 @@ class Cab:
             name="cab", mode="cab", source="arrays", model=model, backend=backend, threshold=threshold, cab=settings
         )
         with ExitStack() as on_failure:
-            self._pipeline: CabPipeline | None = CabPipeline(camera, on_failure.enter_context(ModelSet([camera])))
+            self._pipeline: CabPipeline | None = CabPipeline.of(camera, on_failure.enter_context(ModelSet([camera])))
             self._opened = on_failure.pop_all()
         self._index, self._time_s = 0, -math.inf
 

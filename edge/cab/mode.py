@@ -83,7 +83,7 @@ class CabMode(Mode):
 
     def start(self, models: ModelSet, stack: ExitStack) -> None:
         for camera in self._cameras.values():
-            camera.pipeline = CabPipeline(camera.config, models, self._mountings.recall(camera.name))
+            camera.pipeline = CabPipeline.of(camera.config, models, self._mountings.recall(camera.name))
             stack.enter_context(camera.source)
 
     def step(self) -> None:
@@ -136,7 +136,7 @@ class CabMode(Mode):
     def rebind(self, models: ModelSet) -> None:
         for camera in self._cameras.values():
             assert camera.pipeline
-            camera.pipeline.use_models(models)
+            camera.pipeline.use_detector(models.detector(camera.config))
 
     def camera_health(self, name: str) -> dict[str, Any]:
         camera = self._cameras[name]

@@ -27,7 +27,7 @@ def replay(
     if video_path:
         _check_video_path(video_path, camera.source)
     with ExitStack() as stack:
-        pipeline = CabPipeline(camera, stack.enter_context(ModelSet([camera])))
+        pipeline = CabPipeline.of(camera, stack.enter_context(ModelSet([camera])))
         frames: Iterator[Frame] = stack.enter_context(
             closing(read_frames(camera.source, fps=camera.fps, bit_depth=camera.bit_depth))
         )

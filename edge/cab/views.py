@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +26,29 @@ PLACES = np.linspace(0, 1, 8)
 ROOM_ABOVE = 0.7
 SAME_OBJECT = 0.5
 EDGE_PX = 3
+# Crops move with the rails. One stands for another if it shows this share of what that is there to show.
+SAME_CROP = 0.8
 # A box that ends this much higher than another view's has missed dark legs, and would seem far too distant.
 LEGS_SHARE = 0.25
+
+
+class Crop(NamedTuple):
+    region: Region
+    zoom: float
+    stretch: tuple[float, float, float, float]
+    """The part of the picture that it is there to show."""
+    near_scale: float
+    """Where that stretch of track begins."""
+
+    def share_of(self, box: Sequence[float]) -> float:
+        """How much of the box it shows, from 0 to 1."""
+        (x0, y0, x1, y1), (left, top, right, foot) = self.region, box
+        shown = max(min(x1, right) - max(x0, left), 0) * max(min(y1, foot) - max(y0, top), 0)
+        area = (right - left) * (foot - top)
+        return shown / area if area > 0 else 1.0
+
+    def stands_for(self, other: "Crop") -> bool:
+        return self.zoom == other.zoom and self.share_of(other.stretch) >= SAME_CROP
 
 
 @dataclass(frozen=True)
@@ -43,7 +65,7 @@ class Views:
         """The pixels a metre at which a person is just large enough to be found."""
         return self.config.min_person_px / zoom / PERSON_HEIGHT_M
 
-    def crops(self, corridor: Corridor) -> list[Region]:
+    def crops(self, corridor: Corridor) -> list[Crop]:
         """Coarsest first. Each zoom covers the corridor from its far end to where the zoom before it is enough."""
         coarser = self.zoom_of(Region(0, 0, corridor.ground.width, corridor.ground.height))
         between = [math.sqrt(coarser)] if coarser * MAX_ZOOM_STEP < 1 else []
@@ -54,7 +76,7 @@ class Views:
                 coarser = zoom
         return crops
 
-    def _cover(self, corridor: Corridor, zoom: float, near_scale: float) -> list[Region]:
+    def _cover(self, corridor: Corridor, zoom: float, near_scale: float) -> list[Crop]:
         ground = corridor.ground
         size = (
             min(round(self.model_width / zoom), ground.width),
@@ -68,30 +90,33 @@ class Views:
         # What a person anywhere in the vehicle's way takes up, at each of those places.
         rooms = np.array([centres - half, feet - scales * PERSON_HEIGHT_M, centres + half, feet + EDGE_PX]).T
         first, *rest = np.clip(rooms, 0, [ground.width, ground.height] * 2).tolist()
-        groups = [first]
-        for room in rest:
+        groups, beginnings = [first], []
+        for room, scale in zip(rest, scales[1:].tolist(), strict=True):
             joined = [*map(min, groups[-1][:2], room[:2]), *map(max, groups[-1][2:], room[2:])]
             if joined[2] - joined[0] <= size[0] and joined[3] - joined[1] <= size[1]:
                 groups[-1] = joined
             else:
                 groups.append(room)
-        crops = []
-        for left, top, right, foot in groups:
+                beginnings.append(scale)
+        crops = {}
+        for (left, top, right, foot), beginning in zip(groups, [*beginnings, near_scale], strict=True):
             x0 = min(max(round((left + right - size[0]) / 2), 0), ground.width - size[0])
             y0 = min(max(round(top - (size[1] - (foot - top)) * ROOM_ABOVE), 0), ground.height - size[1])
-            crops.append(Region(x0, y0, x0 + size[0], y0 + size[1]))
-        return list(dict.fromkeys(crops))
+            region = Region(x0, y0, x0 + size[0], y0 + size[1])
+            stretch = max(left, x0), max(top, y0), min(right, region.x1), min(foot, region.y1)
+            crops[region] = Crop(region, zoom, stretch, beginning)
+        return list(crops.values())
 
     def merge(self, regions: Sequence[Region], found: Sequence[Detections]) -> tuple[Detections, np.ndarray]:
-        """Each object once, and whether the whole frame, which is the first view, shows it.
+        """Each object once, and the index of the first view that shows it. The whole frame is view 0.
 
         It keeps its best score and the closest view's box, unless that view's edge cuts it. A cut box that is large
         enough for the whole view is left to it: a crop alone often takes a fan of tracks for part of a train.
         """
-        whole, merged, in_whole = regions[0], found[0], np.ones(len(found[0]), bool)
+        whole, merged, first_view = regions[0], found[0], np.zeros(len(found[0]), int)
         large_px = self.config.min_person_px / self.zoom_of(whole)
-        for crop, new in zip(regions[1:], found[1:], strict=True):
-            if not len(new) and not (new.invalid or new.truncated):
+        for view, (crop, new) in enumerate(zip(regions[1:], found[1:], strict=True), 1):
+            if not len(new):
                 continue
             inner_sides = np.not_equal(crop, whole)
             is_cut = ((np.abs(new.boxes - np.array(crop)) <= EDGE_PX) & inner_sides).any(axis=1)
@@ -106,5 +131,6 @@ class Views:
             new = replace(new, scores=np.maximum(new.scores, (is_twin * merged.scores).max(axis=1, initial=0)))
             stays, comes = ~is_twin.any(axis=0), ~(is_legless | is_cut & (is_large | is_part))
             merged = Detections.join([merged[stays], new[comes]])
-            in_whole = np.concatenate([in_whole[stays], (is_twin & in_whole).any(axis=1)[comes]])
-        return merged, in_whole
+            earliest = np.where(is_twin, first_view, view).min(axis=1, initial=view)
+            first_view = np.concatenate([first_view[stays], earliest[comes]])
+        return merged, first_view

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, PositiveFloat
 
-from edge.config.base import Section
+from edge.config.base import FilePath, Section
 
 # COCO's classes that belong beside or above a railway, or are too slight to matter. All others are hazards.
 HARMLESS_COCO_CLASSES = ["airplane", "bird", "clock", "frisbee", "kite", "parking meter", "stop sign", "traffic light"]
@@ -15,7 +15,9 @@ TALLEST_COCO_M = {
     **dict.fromkeys(("cat", "dog", "sheep", "cow", "horse", "bear"), 3.0),
     **dict.fromkeys(("car", "truck", "bus", "boat", "train"), 5.5),
 }
-CLASS_KEYS = "harmless", "fixtures", "rolling_stock", "tallest_m", "smallest_m"
+# The other harmless classes stand on masts or fly high, so their size cannot be told from their place.
+LARGEST_HARMLESS_M = {"bird": 0.5, "frisbee": 0.5, "kite": 0.5}
+CLASS_KEYS = "harmless", "fixtures", "rolling_stock", "tallest_m", "smallest_m", "largest_m"
 
 ClassName = Annotated[str, AfterValidator(str.casefold)]
 
@@ -37,6 +39,8 @@ class CabConfig(Section):
     rolling_stock: list[ClassName] = ["train"]
     tallest_m: dict[ClassName, PositiveFloat] = TALLEST_COCO_M
     smallest_m: dict[ClassName, PositiveFloat] = dict.fromkeys(("car", "truck", "bus", "boat", "train"), 1.2)
+    largest_m: dict[ClassName, PositiveFloat] = LARGEST_HARMLESS_M
+    track_model: FilePath | None = None
     sure_score: Annotated[float, Field(ge=0, le=1)] = 0.5
     confirm_s: Annotated[float, Field(ge=0, le=0.15)] = 0.1
     release_s: Annotated[float, Field(ge=0)] = 2.0

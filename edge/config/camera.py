@@ -20,11 +20,14 @@ MAX_AGE_S = 1.0
 LONGEST_WAIT_S = 60
 Wait = Annotated[float, Field(gt=0, le=LONGEST_WAIT_S)]
 
-Role = Literal["detector", "groups", "bolts", "splitter"]
+Role = Literal["detector", "groups", "bolts", "splitter", "track"]
 """What a camera uses a network for."""
 
 _PACKAGE = Path(__file__).parents[1]
-SHIPPED_NETWORKS: dict[Role, Path] = {"splitter": _PACKAGE / "linescan/splitting/network.onnx"}
+SHIPPED_NETWORKS: dict[Role, Path] = {
+    "splitter": _PACKAGE / "linescan/splitting/network.onnx",
+    "track": _PACKAGE / "cab/track/network.onnx",
+}
 
 _ADDRESS_OR_PIPELINE = re.compile(r"://|!|^\s*\w+src(\s|$)")
 
@@ -85,7 +88,9 @@ class CameraConfig(Section):
     @property
     def networks(self) -> dict[Role, Path]:
         """The files of the networks that are no detectors."""
-        return {"splitter": SHIPPED_NETWORKS["splitter"]} if self.mode == "linescan" else {}
+        if self.mode == "cab":
+            return {"track": self.cab.track_model or SHIPPED_NETWORKS["track"]}
+        return {"splitter": SHIPPED_NETWORKS["splitter"]}
 
     @field_validator("source")
     @classmethod

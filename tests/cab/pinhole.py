@@ -9,6 +9,8 @@ from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.ground import Ground, rail_centres_m
 from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.rails import Rails
+from edge.cab.track.reader import Blockage, TrackReading
+from edge.cab.track.strip import CELL, COLUMNS, ROWS
 from edge.config import CabConfig
 
 
@@ -45,3 +47,17 @@ class Pinhole:
     def corridor(self, far_m=150):
         rails, size = self.rails(far_m), (self.width, self.height)
         return Corridor.along(rails, Ground.under(CameraMounting.showing(rails, *size), self.config, *size))
+
+
+def reading(strip, blocked=(), plainness=0.5, free_m=999):
+    """What the track network would say. Each of `blocked` is a score and a box."""
+    corridor, ground, blockages = strip.corridor, strip.corridor.ground, []
+    for score, (left, top, right, foot) in blocked:
+        scale = ground.scale_at(foot) * ground.camera_height_m / (ground.camera_height_m + 0.1)
+        left_m, right_m = ((side - corridor.centre_at(scale)) / scale for side in (left, right))
+        if max(left_m, -right_m) < strip.half_width_m:
+            blockages.append(Blockage((left, top, right, foot), scale, left_m, right_m, (foot - top) / scale, score))
+    free_scale = max([ground.focal_px / free_m, *(each.scale for each in blockages)])
+    limit = "hidden" if blockages else "range" if free_m == 999 else "unreadable"
+    cells = np.full((ROWS // CELL, COLUMNS // CELL), plainness)
+    return TrackReading(free_scale, limit, corridor.seen_scale, tuple(blockages), strip, cells)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.cab.tracking.alarm import Alarm
-from edge.cab.tracking.zones import Zone
+from edge.cab.tracking.placement import Zone
 
 ZONES = {".": Zone.OUTSIDE, "m": Zone.MARGIN, "T": Zone.TRACK}
 LETTERS = {zone: letter for letter, zone in ZONES.items()}

@@ -7,7 +7,7 @@ from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.ground import Ground
 from edge.cab.geometry.mounting import Calibration, CameraMounting
 from edge.cab.rails import Rails
-from edge.cab.tracking.zones import Zone, place
+from edge.cab.tracking.placement import Zone, place
 from edge.cab.views import Views
 from edge.config import CabConfig
 from edge.core.picture import Region
@@ -35,7 +35,7 @@ def placed(camera, box, label="person", score=0.9, far_m=150):
 
 @given(cameras, st.floats(-8, 8), st.floats(25, 100), st.floats(0.2, 12), st.sampled_from([60, 150]))
 def test_places_agree_with_a_pinhole_camera_also_beyond_the_rails(camera, offset_m, distance_m, width_m, far_m):
-    sighting = placed(camera, camera.box(offset_m, distance_m, width_m), far_m=far_m)
+    sighting = placed(camera, camera.box(offset_m, distance_m, width_m), "crate", far_m=far_m)
     assert sighting.distance_m == pytest.approx(distance_m, rel=1e-3)
     # A curve is told from the camera's own offset by the near rails, so the guess beyond them is worse without those.
     nearest_m = camera.corridor(far_m).ground.nearest_m
@@ -144,7 +144,7 @@ def test_what_is_above_the_horizon_has_no_distance():
 @given(sides, sides, st.sampled_from([(640, 384), (320, 320)]))
 def test_crops_lie_in_any_frame(width, height, model_size):
     corridor = Corridor.assumed(Ground.under(CameraMounting(), CabConfig(), width, height))
-    for crop in Views(CabConfig(), *model_size).crops(corridor):
+    for crop, *_ in Views(CabConfig(), *model_size).crops(corridor):
         assert 0 <= crop.x0 < crop.x1 <= width and 0 <= crop.y0 < crop.y1 <= height
 
 
@@ -154,7 +154,7 @@ def test_everyone_in_range_is_whole_and_large_enough_in_some_view(camera, offset
     near_m, range_m = corridor.ground.nearest_m * 1.1, corridor.ground.distance_of(VIEWS.least_scale())
     x0, y0, x1, y1 = camera.box(offset_m, near_m + share * (range_m - near_m))
     assume(x0 > 0 and y0 > 0 and x1 < 1920)
-    holding = [each for each in VIEWS.crops(corridor) if each.x0 <= x0 and each.y0 <= y0 and each.x1 >= x1]
+    holding = [each for each, *_ in VIEWS.crops(corridor) if each.x0 <= x0 and each.y0 <= y0 and each.x1 >= x1]
     zoom = max(VIEWS.zoom_of(each) for each in (WHOLE, *holding) if each.y1 >= y1)
     assert zoom * (y1 - y0) >= 0.9 * VIEWS.config.min_person_px
 
@@ -163,7 +163,7 @@ def test_everyone_in_range_is_whole_and_large_enough_in_some_view(camera, offset
     ("size", "widths"), [((1920, 1080), [640, 320]), ((640, 368), [320]), ((3840, 2160), [1568, 640, 320])]
 )
 def test_crops_are_native_and_enlarged_twice(size, widths):
-    assert [crop.width for crop in VIEWS.crops(Pinhole(CabConfig(), *size).corridor())] == widths
+    assert [crop.region.width for crop in VIEWS.crops(Pinhole(CabConfig(), *size).corridor())] == widths
 
 
 NEAR, SHARP = [900, 500, 940, 600, 0.6, 0], [902, 501, 941, 598, 0.5, 0]

@@ -11,9 +11,9 @@ from edge.core.motion import Motion
 from edge.core.picture import BgrPicture, Frame
 from edge.core.state import State
 from edge.model.detections import Detections
-from tests.cab.pinhole import Pinhole
+from tests.cab.pinhole import Pinhole, reading
 
-CLASSES = ["person", "traffic light", "rockfall", "train", "bicycle"]
+CLASSES = ["person", "traffic light", "rockfall", "train", "bicycle", "bird", "car"]
 CAMERA = Pinhole(width=1280, height=720)
 NOISE = np.random.default_rng(0).integers(0, 24, (2, 720, 1280, 3), np.uint8)
 SCENES = NOISE + np.linspace(0, 200, 720, dtype=np.uint8)[:, None, None]
@@ -28,22 +28,37 @@ def person(offset_m=0.0, distance_m=20.0):
 
 
 class Cab:
-    """An inspector that is told what the detector and the rail follower find."""
+    """An inspector that is told what the detector, the rail follower and the track network find."""
 
     def __init__(self, fps=1, speed_mps=None, mounting=None, **keys):
         self.inspector = CabInspector(CabConfig(**keys), CLASSES, 640, 384, mounting)
         self.fps, self.speed_mps, self.index, self.events = fps, speed_mps, 0, []
 
-    def see(self, *objects, pixels=None, rails_m=150, only_enlarged=False, **flags):
+    def see(
+        self,
+        *objects,
+        pixels=None,
+        rails_m=150,
+        only_enlarged=False,
+        only_in=None,
+        blocked=(),
+        plainness=0.5,
+        free_m=999,
+        score=0.9,
+        **flags,
+    ):
         picture = BgrPicture(SCENES[self.index % 2] if pixels is None else pixels)
         picture.rails = CAMERA.rails(rails_m) if rails_m else None
         frame = Frame(picture, self.index, self.index / self.fps, 0.0, motion=Motion(self.speed_mps))
         self.index += 1
-        self.regions = self.inspector.early_views(frame) + self.inspector.follow_track(frame)
-        rows = [[*box, 0.9, CLASSES.index(label)] for label, box in objects]
-        shown_at = 320 if only_enlarged else 1280
-        found = [Detections.from_rows(rows, **flags) if each.width == shown_at else NOTHING for each in self.regions]
-        report = self.inspector.inspect(frame, self.regions, found)
+        early = self.inspector.early_views(frame)
+        late, strips = self.inspector.follow_rails(frame)
+        self.regions = early + late
+        self.inspector.see_track(frame, [reading(strip, blocked, plainness, free_m) for strip in strips])
+        rows = [[*box, score, CLASSES.index(label)] for label, box in objects]
+        only_in = only_in or (lambda view: view.width == (320 if only_enlarged else 1280))
+        found = [Detections.from_rows(rows, **flags) if only_in(each) else NOTHING for each in self.regions]
+        report = self.inspector.inspect(frame, found)
         self.events += report.events
         json.dumps([report.record, *(event.details for event in report.events)], allow_nan=False)
         return report
@@ -191,7 +206,7 @@ def test_crops_take_turns_by_the_rate_of_the_source_and_not_of_the_unit():
             seen.append([region.width for region in cab.regions])
         return seen[1:]
 
-    assert widths(30, 1) == widths(30, 4) == [[1280, 320], [1280, 640]]
+    assert widths(30, 1) == widths(30, 4) == [[1280, 640], [1280, 320]]
     assert widths(10, 1) == [[1280, 640, 320]] * 2
 
 

@@ -9,7 +9,7 @@ def states(model, video, is_wanted):
     frames = (frame for frame in read_frames(str(video)) if is_wanted(frame.index))
     camera = camera_config().model_copy(update={"model": model})
     with ModelSet([camera]) as models:
-        reports = run_frames(CabPipeline(camera, models), frames, is_recording=True)
+        reports = run_frames(CabPipeline.of(camera, models), frames, is_recording=True)
         return {report.record["frame"]: report.record["state"] for _, report in reports}
 
 

@@ -1,6 +1,6 @@
 """Turns one object's sightings, which flicker, into an alarm that comes quickly and goes slowly."""
 
-from edge.cab.tracking.zones import Zone
+from edge.cab.tracking.placement import Zone
 
 # Frame times are rounded, and three frames at 30 a second must count as a tenth of a second.
 SLACK_S = 2e-3

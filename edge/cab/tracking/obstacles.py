@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from edge.cab.tracking.tracker import Track
-from edge.cab.tracking.zones import Zone
+from edge.cab.tracking.placement import OBSTACLE, Zone
+from edge.cab.tracking.track import Track
 from edge.core.events import Event
 from edge.core.picture import Frame
 
@@ -61,13 +61,13 @@ class ObstacleLog:
     def _news(self, obstacle: Obstacle, frame: Frame, circumstances: dict[str, Any]) -> Event | None:
         tracks, phase = obstacle.tracks, "end"
         if tracks:
-            zone, labels = max(track.alarm.zone for track in tracks), {track.last.label for track in tracks}
+            zone, labels = max(track.alarm.zone for track in tracks), {track.label for track in tracks}
+            labels = (obstacle.labels | labels) - {OBSTACLE} or {OBSTACLE}
             obstacle.distance_m = round(min(track.distance_m for track in tracks), 1)
-            if zone is obstacle.zone and labels <= obstacle.labels:
+            if zone is obstacle.zone and labels == obstacle.labels:
                 return None
             phase = "begin" if obstacle.zone is Zone.OUTSIDE else "change"
-            obstacle.zone = zone
-            obstacle.labels |= labels
+            obstacle.zone, obstacle.labels = zone, labels
         details = {
             "phase": phase,
             "obstacle": obstacle.number,

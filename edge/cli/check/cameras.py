@@ -2,27 +2,28 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import cv2
 import numpy as np
 
-from edge.cab.inspector import CabInspector
-from edge.cab.report import FrameReport
+from edge.cab.geometry.corridor import CorridorTracker
+from edge.cab.pipeline import CabPipeline
+from edge.cab.report import FrameReport, frame_report
+from edge.cab.track.blindness import Blindness
 from edge.cab.track.freezing import STILL
 from edge.cab.video import annotated
 from edge.cli.check import Result, failed, passed, warned
 from edge.config import CameraConfig
 from edge.core.errors import EdgeError
-from edge.core.picture import Frame, as_ratio
+from edge.core.picture import Frame, SquarePicture, as_ratio
 from edge.core.state import State
 from edge.linescan.intake import open_scanner
 from edge.linescan.intake.blindness import PATIENCE_S
-from edge.model.detections import Detections
-from edge.model.detector import Detector
 from edge.sources import csi, read_frames
 from edge.sources.source import Kind, identify
 from edge.system.files import write_atomically
@@ -42,6 +43,7 @@ UNREACHABLE = "check the camera's power, cable, lens and login, and `source`; st
 BLIND_REMEDIES = {
     "covered": "uncover and clean the lens, or give it more light",
     "frozen": "restart the camera; if the scene is only still, raise its bit rate or `frozen_s`",
+    "dirty_lens": "clean the lens, and the window before it",
     "invalid_output": "export the model again, or choose another `backend`",
 }
 VIEW_REMEDIES = {
@@ -50,24 +52,24 @@ VIEW_REMEDIES = {
 }
 
 
-def check_camera(camera: CameraConfig, detector: Detector | None, picture: Path) -> Iterator[Result]:
+def check_camera(camera: CameraConfig, pipeline: CabPipeline | None, picture: Path) -> Iterator[Result]:
     try:
         if (source := identify(camera.source)).is_recording:
             yield warned("its source is a recording", "before the unit goes into service, set `source` to its camera")
         if source.kind is Kind.CSI:
             modes = ", ".join(map(str, csi.list_modes(csi.sensor_of(source)[0])))
             yield passed(f"it uses mode {csi.choose_mode(source)[0].number} of {modes}")
-        yield from _check_cab(camera, detector, picture) if camera.mode == "cab" else _check_lines(camera, picture)
+        yield from _check_cab(camera, pipeline, picture) if camera.mode == "cab" else _check_lines(camera, picture)
     except EdgeError as error:
         yield failed(error, UNREACHABLE)
 
 
-def _check_cab(camera: CameraConfig, detector: Detector | None, picture: Path) -> Iterator[Result]:
+def _check_cab(camera: CameraConfig, pipeline: CabPipeline | None, picture: Path) -> Iterator[Result]:
     if assumed := [f"`{key}`" for key in MEASURES if key not in camera.cab.model_fields_set]:
         yield warned("its corridor and distances rest on defaults", f"set {', '.join(assumed)} under [camera.cab]")
-    if detector and (unknown := camera.cab.unknown_classes(detector.model.classes)):
+    if pipeline and (unknown := camera.cab.unknown_classes(pipeline.detector.model.classes)):
         yield warned(f"its model has no class {', '.join(unknown)}", "correct the names under [camera.cab]")
-    first, last, report, took_s = _watch(camera, detector)
+    first, last, report, took_s = _watch(camera, pipeline)
     size, span_s = f"{last.picture.width}x{last.picture.height}", last.time - first.time
     if last.picture.pixel_aspect != 1:
         size += " ({}:{} pixels)".format(*as_ratio(last.picture.pixel_aspect))
@@ -87,31 +89,45 @@ def _check_cab(camera: CameraConfig, detector: Detector | None, picture: Path) -
         yield failed(
             "its frames come too seldom for `frame_timeout_s`", "raise the camera's rate, or declare it in `fps`"
         )
-    if detector and took_s > camera.max_age_s / 2:
+    if pipeline and took_s > camera.max_age_s / 2:
         remedy = "use a smaller or an INT8 model, or a faster power mode (nvpmodel), or raise `max_age_s`"
         yield failed(f"a frame takes {took_s * 1000:.0f} ms, over half of `max_age_s`", remedy)
     # Without a model nothing was looked for.
-    record = report.record | ({} if detector else {"state": "fault", "reason": "no model"})
+    record = report.record | ({} if pipeline else {"state": "fault", "reason": "no model"})
     yield _save(annotated(last.picture, record, camera.cab), picture, "the corridor is drawn")
 
 
-def _watch(camera: CameraConfig, detector: Detector | None) -> tuple[Frame, Frame, FrameReport, float]:
+def _watch(camera: CameraConfig, pipeline: CabPipeline | None) -> tuple[Frame, Frame, FrameReport, float]:
     """The first and the last frame, the last one's report, and how long one takes."""
-    model = detector and detector.model
-    inspector = CabInspector(camera.cab, *((model.classes, model.width, model.height) if model else ([], 640, 384)))
+    inspect = pipeline.inspect if pipeline else _rails_only(camera)
     first, times_s = None, []
     with closing(read_frames(camera.source, fps=camera.fps, bit_depth=camera.bit_depth)) as frames:
         for frame in frames:
             first, started = first or frame, time.monotonic()
-            regions = inspector.early_views(frame) + inspector.follow_track(frame)
-            nothing = [Detections.from_rows(np.empty(0))] * len(regions)
-            found = list(detector.look(frame.picture, regions)) if detector else nothing
-            report = inspector.inspect(frame, regions, found)
+            report = inspect(frame)
             times_s.append(time.monotonic() - started)
             if frame.time - first.time > camera.cab.frozen_s + EXTRA_S or started - first.received > LONGEST_LOOK_S:
                 break
     assert first  # A source without frames raises.
     return first, frame, report, median(times_s)
+
+
+def _rails_only(camera: CameraConfig) -> Callable[[Frame], FrameReport]:
+    """A camera can be aimed before there is a model."""
+    corridors, blindness = CorridorTracker(camera.cab, None), Blindness(camera.cab.frozen_s)
+
+    def inspect(frame: Frame) -> FrameReport:
+        square = SquarePicture(frame.picture)
+        corridor, blind = corridors.update(replace(frame, picture=square)), blindness.check(frame)
+        seen = {
+            "corridor": corridor.basis,
+            "sight_m": corridor.seen_m,
+            "rails": corridor.rails(camera.cab, corridor.seen_scale),
+        }
+        state = State.CAUTION if blind in (None, STILL) else State.FAULT
+        return frame_report(frame, state, blind, **seen).in_stored_pixels(square)
+
+    return inspect
 
 
 def _check_lines(camera: CameraConfig, picture: Path) -> Iterator[Result]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from edge.cab.pipeline import CabPipeline
 from edge.cli.check import Result, failed, passed, warned
 from edge.cli.check.cameras import check_camera
 from edge.cli.check.jetson import check_power_mode
@@ -40,11 +41,13 @@ def check_unit(config: Config, picture_dir: Path) -> Iterator[tuple[str, Result]
             for key in keys:
                 if key not in detectors:
                     yield from _named(part, partial(_check_detector, key, detectors, stack))
-            for role in camera.networks:
+            # A runtime that has failed the detector would only be named again.
+            for role in camera.networks if all(key in detectors for key in keys) else ():
                 yield from _named(part, partial(_check_network, camera, role, networks, stack))
-            detector = detectors.get(keys[0]) if keys else None
+            detector, track_network = detectors.get(keys[0]) if keys else None, networks.get("track")
+            pipeline = CabPipeline(camera, detector, track_network) if detector and track_network else None
             picture = picture_dir / f"check-{camera.name}.jpg"
-            yield from _named(f"camera {camera.name}", partial(check_camera, camera, detector, picture))
+            yield from _named(f"camera {camera.name}", partial(check_camera, camera, pipeline, picture))
     if mqtt := config.mqtt:
         yield from _named("broker", lambda: check_broker(mqtt, config.unit))
     for section in ("serial", "gnss", "wheel_sensor"):

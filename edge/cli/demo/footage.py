@@ -80,7 +80,7 @@ def _paced(source: str, caption: str, own_fps: float, rate: float) -> Footage:
 def _sustainable_fps(model: Path, frame: Frame) -> float:
     camera = camera_from_options(name="demo", mode="cab", source="none", model=model)
     with ModelSet([camera]) as models:
-        pipeline = CabPipeline(camera, models)
+        pipeline = CabPipeline.of(camera, models)
         # A second apart, so that each gets every view, as those of slowed footage do.
         frames = [replace(frame, index=index, time=index) for index in range(TIMED_FRAMES + 1)]
         times = [time.monotonic() for _ in run_frames(pipeline, frames, is_recording=False)]

@@ -14,6 +14,7 @@ from edge.model.backends.base import BuildInterrupted, GraphRefused
 from edge.model.backends.sealed_files import read_sealed, write_sealed
 from edge.model.backends.tensorrt.fusion import rewrite_for_fewer_kernels
 from edge.model.backends.tensorrt.half import spell_out_layer_norms, to_half
+from edge.model.file import CANDIDATES
 from edge.model.graph import Graph
 
 log = logging.getLogger(__name__)
@@ -77,7 +78,9 @@ def _failure(status: int, output: str) -> GraphRefused:
 def build_plan(trt: Any, model: onnx.ModelProto, precision: str = "fp16", timing_cache: Path | None = None) -> bytes:
     """`trt` is the module of TensorRT 8.5 to 11, or of TensorRT for RTX. The graph's Q/DQ nodes say what is INT8."""
     graph = Graph(model)
-    rewrite_for_fewer_kernels(graph)
+    # The last resorts get the graph as it is written, in case the rewrite is what failed.
+    if precision != "fp32" and graph.outputs[0].name == CANDIDATES:
+        rewrite_for_fewer_kernels(graph)
     # From version 11 on the graph's own types decide the precision; before, builder flags do.
     strongly_typed = not hasattr(trt.BuilderFlag, "FP16")
     if not hasattr(trt, "INormalizationLayer"):

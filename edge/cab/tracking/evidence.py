@@ -1,0 +1,149 @@
+"""Weighs the detector's boxes against what the track network sees, on every route that the vehicle may take."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from edge.cab.track.reader import LIKELY, PLAIN, Blockage, TrackReading
+from edge.cab.track.strip import CELL
+from edge.cab.tracking.placement import OBSTACLE, Sighting, Zone, place
+from edge.config import CabConfig
+
+# Bare track has to show this plainly through a box's foot to overrule a faint sighting.
+PLAIN_AGAINST_FAINT = 0.9
+# The same, against a sure one.
+PLAIN_AGAINST_SURE = 0.97
+# The track network would hardly miss a vehicle. With this share of bare track in its box, it is in doubt.
+BARE_IN_VEHICLE = 0.7
+# With this much, it is not there.
+ALL_BARE_IN_VEHICLE = 0.85
+# A blockage's side is known to about this. One that reaches no farther into the vehicle's width may stand beside it.
+SIDE_ERROR_M = 0.3
+# A blockage that is only likely confirms this much as fast as a plain one.
+LIKELY_WEIGHT = 0.3
+# The rails have to show to within this many times a blockage's scale. Otherwise the corridor may have left the track.
+RAILS_REACH = 1.35
+# A blockage's foot is known to about this share of its distance.
+FOOT_ERROR = 0.2
+# A box and a blockage are one thing if the box holds this share of the blockage's width.
+SAME_WIDTH = 0.5
+# No larger thing is excused by a harmless name that has no size of its own.
+HARMLESS_M = 0.6
+
+
+def sightings_on(
+    routes: Sequence[TrackReading], found: Sequence[dict[str, Any]], config: CabConfig, range_scale: float
+) -> list[Sighting]:
+    """One for each of `found`, and then those of the blockages. The first route is the main one."""
+    main, *branches = routes
+    sightings = _on_route(main, found, config, range_scale)
+    for branch in branches:
+        beyond_fork_m = branch.strip.corridor.ground.distance_of(branch.strip.corridor.fork_scale or 1e9)
+        for index, other in enumerate(_on_route(branch, found, config, range_scale)):
+            if other.zone is not Zone.TRACK or (other.distance_m or 0) < beyond_fork_m:
+                continue
+            # The blades are not read, so it may or may not be in the way.
+            other.zone, other.may_be_on_track = Zone.MARGIN, False
+            if not other.is_blockage:
+                sightings[index] = max(sightings[index], other, key=lambda each: (each.is_hazard, each.zone))
+            elif not any(each.zone and each.is_hazard and _is_same(each, other) for each in sightings):
+                sightings.append(other)
+    return sightings
+
+
+def _on_route(
+    reading: TrackReading, found: Sequence[dict[str, Any]], config: CabConfig, range_scale: float
+) -> list[Sighting]:
+    boxes = [place(each, reading.strip.corridor, config, range_scale) for each in found]
+    for box in boxes:
+        if box.zone and not box.is_hazard and box.size_m > config.largest_m.get(box.kind, box.size_m):
+            # Detectors call a lying person a bird.
+            box.label, box.kind, box.is_hazard = OBSTACLE, OBSTACLE, True
+    unexplained, borne_out = [], set()
+    for blockage in (_place_blockage(each, reading) for each in reading.blockages):
+        same = [box for box in boxes if box.zone and _is_same(box, blockage)]
+        if blockage.clearance_m <= reading.strip.half_width_m - SIDE_ERROR_M:
+            borne_out.update(map(id, same))
+        named = [box for box in same if box.is_hazard and box.zone >= blockage.zone]
+        for box in named if blockage.zone is Zone.TRACK else ():
+            box.weight = 1.0
+        if not named and not any(_excuses(box, config) for box in same):
+            unexplained.append(blockage)
+    for box in boxes:
+        if box.zone is Zone.TRACK and box.is_hazard and id(box) not in borne_out:
+            _overrule_if_track_shows(box, reading, config)
+    return boxes + unexplained
+
+
+def _place_blockage(blockage: Blockage, reading: TrackReading) -> Sighting:
+    corridor = reading.strip.corridor
+    distance_m = max(corridor.ground.distance_of(blockage.scale), 0.0)
+    rails_ends = [reading.rails_scale, corridor.seen_scale if corridor.basis == "seen" else None]
+    is_on_rails = any(end is not None and end <= RAILS_REACH * blockage.scale for end in rails_ends)
+    weight = 0 if not is_on_rails or blockage.score < LIKELY else LIKELY_WEIGHT if blockage.score < PLAIN else 1.0
+    is_inside = max(blockage.left_m, -blockage.right_m) <= reading.strip.half_width_m - SIDE_ERROR_M
+    return Sighting(
+        OBSTACLE,
+        OBSTACLE,
+        round(blockage.score, 4),
+        [round(float(side), 1) for side in blockage.box],
+        is_hazard=True,
+        weight=weight,
+        zone=Zone.OUTSIDE if not weight else Zone.TRACK if is_inside else Zone.MARGIN,
+        distance_m=distance_m,
+        nearest_m=distance_m,
+        farthest_m=distance_m,
+        left_m=blockage.left_m,
+        right_m=blockage.right_m,
+        height_m=blockage.height_m,
+        is_cut_below=blockage.box[3] >= corridor.ground.height - 1,
+        may_be_on_track=is_inside and blockage.score >= LIKELY,
+        is_blockage=True,
+    )
+
+
+def _is_same(box: Sighting, blockage: Sighting) -> bool:
+    shared = min(box.box[2], blockage.box[2]) - max(box.box[0], blockage.box[0])
+    overlaps = shared >= SAME_WIDTH * (blockage.box[2] - blockage.box[0]) and box.box[1] < blockage.box[3]
+    # What stands behind the box's foot, within the box, is the thing's own body.
+    is_before = (blockage.distance_m or 0) < (1 - FOOT_ERROR) * (box.distance_m or 0)
+    return overlaps and not is_before and blockage.box[1] < box.box[3]
+
+
+def _excuses(box: Sighting, config: CabConfig) -> bool:
+    return not box.is_hazard and box.size_m <= config.largest_m.get(
+        box.kind, config.tallest_m.get(box.kind, HARMLESS_M)
+    )
+
+
+def _overrule_if_track_shows(box: Sighting, reading: TrackReading, config: CabConfig) -> None:
+    """For a box on the track where the track network finds nothing."""
+    if box.is_cut_below:
+        return
+    left, top, right, foot = box.box
+    # Only the part within the vehicle's width matters, and the strip covers little more.
+    per_m, half_m = (right - left) / max(box.width_m, 1e-6), config.vehicle_width_m / 2
+    inside = left + max(-half_m - box.left_m, 0) * per_m, top, right - max(box.right_m - half_m, 0) * per_m, foot
+    stands_at_foot = box.farthest_m <= (1 + FOOT_ERROR) * (box.distance_m or 0)
+    at_foot = reading.plainness_at(inside) if stands_at_foot else None
+    zone = Zone.TRACK
+    # Seen at an angle, what stands beside the track has a box that reaches over it.
+    if abs(box.offset_m) > half_m and (at_foot is not None or box.clearance_m > config.gauge_m / 2):
+        zone = Zone.MARGIN
+    if at_foot is not None and (box.kind in config.smallest_m or box.kind in config.rolling_stock):
+        bare = _bare_share(reading, inside)
+        zone = Zone.OUTSIDE if bare >= ALL_BARE_IN_VEHICLE else Zone.MARGIN if bare >= BARE_IN_VEHICLE else zone
+    elif at_foot is not None and at_foot >= (PLAIN_AGAINST_SURE if box.is_sure else PLAIN_AGAINST_FAINT):
+        # Any other class may be someone's name for a person or an animal, and the track network misses thin ones.
+        zone = Zone.OUTSIDE if box.kind in config.fixtures else Zone.MARGIN
+    if zone is not Zone.TRACK:
+        box.zone, box.may_be_on_track = zone, zone is Zone.MARGIN
+        box.can_move_in &= abs(box.offset_m) > half_m
+
+
+def _bare_share(reading: TrackReading, box: Sequence[float]) -> float:
+    """In the box's lower half, which is all that a vehicle surely fills."""
+    left, top, right, foot = box
+    xs, ys = (each[CELL // 2 :: CELL, CELL // 2 :: CELL] for each in reading.strip.places)
+    within = (xs >= left) & (xs <= right) & (ys >= (top + foot) / 2) & (ys <= foot)
+    within[: reading.strip.far_row // CELL] = False
+    return float(reading.plainness[within].mean()) if within.any() else 0.0

@@ -1,0 +1,221 @@
+"""The inspector weighs the detector against the track network. Both are told what to find."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.cab.geometry.corridor import CorridorTracker
+from edge.cab.tracking.placement import Zone
+from edge.cab.view_schedule import RECENT_S
+from edge.core.state import State
+from tests.cab.pinhole import Pinhole
+from tests.cab.test_geometry import placed
+from tests.cab.test_inspector import CAMERA, NOISE, WAGON, Cab, known_rails, person, runs  # noqa: F401
+
+PLAIN, LIKELY, DOUBT = 0.999, 0.8, 0.4
+
+
+def rock(distance_m=25.0, score=PLAIN, offset_m=0.0):
+    return [(score, CAMERA.box(offset_m, distance_m, 0.8, 0.6))]
+
+
+@pytest.mark.parametrize("speed_mps", [None, 0.0, 10.0])
+def test_a_plain_obstacle_of_no_class_is_a_danger_in_a_single_picture(speed_mps):
+    cab = Cab(fps=30, speed_mps=speed_mps)
+    report = cab.see(blocked=rock())
+    (found,) = report.record["objects"]
+    assert (report.state, report.distance_m, found["label"], found["zone"]) == (State.DANGER, 25, "obstacle", "track")
+    assert found["box"] == pytest.approx(rock()[0][1], abs=0.1)
+    assert cab.told("phase", "labels") == [("begin", ["obstacle"])]
+
+
+def test_doubt_only_shortens_the_sight():
+    cab = Cab(fps=30)
+    reports = [cab.see(blocked=rock(40, DOUBT)) for _ in range(60)]
+    assert {(each.state, each.sight_m, len(each.record["objects"])) for each in reports} == {(State.CLEAR, 40, 0)}
+    assert Cab().see(blocked=rock(25, DOUBT)).reason == Cab().see(free_m=25).reason == "short_sight"
+
+
+@pytest.mark.parametrize("fps", [1, 5, 30])
+def test_a_likely_obstacle_is_a_danger_once_it_has_kept_its_place_on_the_ground(fps):
+    cab = Cab(fps, speed_mps=10.0)
+    cab.see()
+    states = [cab.see(blocked=rock(50 - 10 * index / fps, LIKELY)).state for index in range(max(2, fps // 2))]
+    assert (states[0], states[-1]) == (State.CAUTION, State.DANGER)
+
+
+@pytest.mark.parametrize("fps", [1, 30])
+def test_glare_that_rides_along_is_no_danger_and_never_clear(fps):
+    cab = Cab(fps, speed_mps=10.0)
+    cab.see()
+    assert {cab.see(blocked=rock(20, LIKELY)).state for _ in range(4 * fps)} == {State.CAUTION}
+
+
+def test_one_thing_that_both_networks_find_by_turns_is_one_obstacle_with_the_detectors_name():
+    cab, (label, box) = Cab(fps=10), person(0.3, 30)
+    both, unnamed, named = ([(label, box)], [(PLAIN, box)]), ([], [(PLAIN, box)]), ([(label, box)], [])
+    reports = [cab.see(*objects, blocked=blocked) for objects, blocked in [unnamed, both] + [unnamed] * 30 + [named]]
+    assert runs(reports) == [("danger", None)] and [len(each.record["objects"]) for each in reports] == [1] * 33
+    assert cab.told("obstacle", "phase", "labels") == [(1, "begin", ["obstacle"]), (1, "change", ["person"])]
+
+
+def test_a_wagon_stays_a_coupling_when_the_detector_loses_it_but_a_rock_before_it_is_a_danger():
+    cab, wagon = Cab(fps=10, speed_mps=1.0), [(PLAIN, WAGON[1])]
+    reports = [cab.see(*objects, blocked=wagon, rails_m=20) for objects in [[WAGON]] * 3 + [[]] * 30]
+    assert runs(reports) == [("caution", "coupling")]
+    assert cab.see(WAGON, blocked=rock(14) + wagon, rails_m=20).state is State.DANGER
+
+
+@pytest.mark.parametrize(
+    ("label", "score", "plainness", "state"),
+    [
+        ("car", 0.4, 1.0, "clear"),
+        ("car", 0.9, 1.0, "clear"),
+        ("car", 0.4, 0.5, "danger"),
+        ("person", 0.3, 1.0, "caution"),
+        ("person", 0.9, 0.93, "danger"),
+        ("rockfall", 0.3, 1.0, "caution"),
+    ],
+)
+def test_track_that_shows_through_a_box_overrules_it_but_never_to_clear_for_what_may_live(
+    label, score, plainness, state
+):
+    cab = Cab(fps=30)
+    cab.see()
+    states = [cab.see((label, CAMERA.box(0, 30, 1.5, 1.5)), score=score, plainness=plainness).state for _ in range(9)]
+    assert states[-1].word == state and (states[0] is State.CLEAR) == (state == "clear")
+
+
+def test_a_box_is_not_overruled_beyond_the_strip_or_once_it_has_alarmed():
+    assert Cab().see(("car", CAMERA.box(0, 110, 2, 1.5)), plainness=1.0).state is State.DANGER
+    cab = Cab(fps=10)
+    cab.see(person())
+    assert {cab.see(person(), plainness=1.0).state for _ in range(40)} == {State.DANGER}
+
+
+def test_a_harmless_name_excuses_only_what_is_small_enough_for_it():
+    pigeon, lying = CAMERA.box(0, 20, 0.3, 0.25), CAMERA.box(0, 20, 1.7, 0.35)
+    assert Cab().see(("bird", pigeon), blocked=[(PLAIN, pigeon)]).reason == "short_sight"
+    report = Cab().see(("bird", lying))
+    assert (report.state, report.record["objects"][0]["label"]) == (State.DANGER, "obstacle")
+    assert Cab().see(("traffic light", lying), blocked=[(PLAIN, lying)]).state is State.DANGER
+
+
+@given(st.floats(0.6, 1.3), st.floats(8, 40), st.floats(-1.3, 1.3), st.floats(0.7, 1.2))
+def test_someone_whose_legs_are_not_found_is_never_outside_for_a_low_camera(height_m, distance_m, offset_m, hidden_m):
+    camera = Pinhole(height_m=height_m)
+    sighting = placed(camera, camera.box(offset_m, distance_m, 0.5, 1.7 - hidden_m, hidden_m), score=0.95)
+    assert sighting.zone is Zone.TRACK if hidden_m >= height_m else sighting.zone is not Zone.OUTSIDE
+    assert sighting.nearest_m <= distance_m * 1.02 and distance_m <= sighting.farthest_m
+
+
+def test_a_cars_roof_above_a_low_cameras_horizon_is_not_discarded():
+    camera = Pinhole(height_m=0.8)
+    assert placed(camera, camera.box(0, 20, 4, 0.7, 0.95), "car").zone is Zone.MARGIN
+
+
+@pytest.mark.parametrize("every", [15, 31, 45])
+def test_someone_in_one_of_many_crops_stays_a_danger_on_a_unit_that_drops_most_frames(every):
+    cab, reports = Cab(fps=30), []
+    cab.inspector.use_model(["person"], 160, 96)  # For as many crops as a 4K curve needs.
+    box = CAMERA.box(0, 60)
+    for _ in range(24):
+        reports.append(cab.see(("person", box), only_in=lambda view: view.width == 80 and view.y0 <= box[1] <= view.y1))
+        cab.index += every - 1
+    assert sum(bool(each.record["objects"]) for each in reports) <= 8
+    assert runs(reports) == [("danger", None)]
+    assert [cab.see() for _ in range(120)][-1].state is State.CLEAR
+
+
+def test_no_sight_is_claimed_for_crops_that_have_not_had_their_turn():
+    def sights_m(frames_apart):
+        cab, seen = Cab(fps=30), []
+        cab.inspector.use_model(["person"], 160, 96)
+        for _ in range(20):
+            seen.append(cab.see().sight_m)
+            cab.index += frames_apart - 1
+        return seen
+
+    assert set(sights_m(1)) == {62.8}
+    assert min(sights_m(round(30 * RECENT_S) - 1)) < 30
+
+
+def test_the_crop_in_which_the_track_network_doubts_gets_more_turns_and_the_others_still_get_theirs():
+    def far_turns(blocked):
+        cab = Cab(fps=30)
+        cab.inspector.use_model(["person"], 320, 192)
+        return [cab.see(blocked=blocked) and cab.regions[-1] for _ in range(41)][1:]
+
+    calm, doubting = far_turns(()), far_turns(rock(60, DOUBT))
+    farthest = min(calm, key=lambda region: (region.width, region.y0))
+    assert set(calm) == set(doubting) and doubting.count(farthest) > calm.count(farthest)
+
+
+@pytest.fixture
+def branch(monkeypatch):
+    """A route that curves away to the right."""
+    camera, update = replace(CAMERA, curvature=1 / 150), CorridorTracker.update
+    route = replace(camera.corridor(), fork_scale=CAMERA.corridor().ground.focal_px / 12)
+    monkeypatch.setattr(CorridorTracker, "update", lambda *given: replace(update(*given), branches=(route,)))
+    return camera
+
+
+def test_a_hazard_on_one_route_of_a_facing_switch_is_at_least_a_caution(branch):
+    box = branch.box(0, 45)
+    assert Cab().see(("person", box)).reason == Cab().see(blocked=[(PLAIN, box)]).reason == "in_margin"
+    assert Cab().see(person(0, 45)).state is State.DANGER
+    assert Cab().see(("person", branch.box(5, 45))).state is Cab().see().state is State.CLEAR
+
+
+def test_someone_who_crosses_at_the_pictures_edge_does_not_end_the_alarm_for_whoever_went_under_it():
+    cab = Cab(fps=10, speed_mps=2.0)
+    for distance_m in np.arange(14, 9.4, -0.2):
+        cab.see(person(0, distance_m))
+    cab.see(), cab.see()
+    cab.speed_mps = 0.0
+    for offset_m in np.arange(-4, 4, 0.14):
+        cab.see(person(offset_m, 9.8))
+    assert [cab.see() for _ in range(40)][-1].reason == "too_close"
+
+
+def test_an_animal_that_the_pictures_edge_cuts_is_not_placed_clear_of_the_track():
+    assert placed(CAMERA, CAMERA.box(1.9, 6, 0.8, 1.5), "cow").zone is not Zone.OUTSIDE
+
+
+def muddy(index, is_moving=True):
+    """Ground that streams by, and a blot that stays over the track at 20 m."""
+    ballast = np.random.default_rng(index if is_moving else 0).integers(60, 200, (36, 64, 1), np.uint8)
+    pixels = cv2.resize(ballast.repeat(3, 2), (1280, 720)) + NOISE[index % 2] // 4
+    left, top, right, foot = map(round, MUD)
+    pixels[top:foot, left:right] = 60
+    return pixels
+
+
+MUD = CAMERA.box(0, 20, 2, 2)
+
+
+@pytest.mark.parametrize(("speed_mps", "fps"), [(None, 25), (10.0, 25), (10.0, 1)])
+@pytest.mark.parametrize("seen_as", [{"free_m": 20}, {"blocked": [(PLAIN, MUD)]}], ids=["unreadable", "hidden"])
+def test_dirt_on_the_lens_is_a_fault_until_it_is_wiped_off_and_hides_no_danger(speed_mps, fps, seen_as):
+    cab = Cab(fps, speed_mps)
+    reports = [cab.see(pixels=muddy(index), **seen_as) for index in range(5 * fps)]
+    assert State.CLEAR not in {each.state for each in reports} and runs(reports[3 * fps :]) == [("fault", "dirty_lens")]
+    assert [cab.see(person(1, 12), pixels=muddy(index), **seen_as) for index in range(5)][-1].state is State.DANGER
+    assert [cab.see() for _ in range(16 * fps)][-1].state is State.CLEAR
+
+
+@pytest.mark.parametrize("speed_mps", [None, 0.0])
+def test_a_rock_before_a_standing_vehicle_is_not_taken_for_dirt(speed_mps):
+    cab = Cab(10, speed_mps)
+    assert {cab.see(pixels=muddy(index, False), blocked=[(PLAIN, MUD)]).state for index in range(50)} == {State.DANGER}
+
+
+def test_what_stands_beside_the_track_and_has_a_box_that_reaches_over_it_is_a_caution():
+    bus = "car", CAMERA.box(-2.6, 18, 5, 3.5)
+    assert Cab().see(bus).reason == "in_margin"
+    assert Cab().see(bus, blocked=[(PLAIN, CAMERA.box(-1.1, 18, 2, 3))]).state is State.DANGER
+    assert Cab().see(blocked=[(PLAIN, CAMERA.box(1.8, 18, 0.7, 1))]).reason == "in_margin"
