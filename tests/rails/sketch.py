@@ -37,3 +37,21 @@ class Sketch:
     @property
     def picture(self):
         return BgrPicture(cv2.cvtColor(cv2.convertScaleAbs(self.grey), cv2.COLOR_GRAY2BGR))
+
+
+# The distance of a sketch's bottom row in spans, for a lens whose focal length is the picture's width.
+NEAREST = 6.5
+
+
+def turnout(toe, side=1, lead=16, diverging=False, level=220, seed=0, size=(640, 360)):
+    """A facing switch whose toe is `toe` spans ahead, and its frog `lead` farther. Once the toe is behind, the vehicle
+    has gone straight on or is `diverging`. Returns the sketch and the true lines of the through route and the branch."""
+    sketch = Sketch(*size, seed=seed)
+    ahead = NEAREST * sketch.spans[0] / sketch.spans
+    past = max(-toe, 0) * diverging
+    through = -side * (past**2 + 2 * past * ahead) / lead**2
+    # The curve ends beyond the frog, and the branch runs on straight.
+    along = np.maximum(ahead - toe, 0)
+    curved = np.minimum(along, 1.3 * lead)
+    branch = through + side * (curved**2 + 2 * curved * (along - curved)) / lead**2
+    return sketch, sketch.track(through), sketch.track(branch, level, bed=False)
