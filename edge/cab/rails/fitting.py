@@ -27,6 +27,8 @@ _BEND = 1.5e-4
 _DRIFT = 1.5e-4
 # The share of its curvature that a curve may gain or lose in a stride.
 _EASING = 0.2
+# The rails end at a gap that loses this much evidence, which two stretches with neither rail do.
+_LONGEST_GAP = 5.0
 # How many stretches are added at a time when a course is grown.
 _GROWTH = 4
 
@@ -46,8 +48,13 @@ class Fit:
 
     @cached_property
     def rails(self) -> Rails:
-        """As much of the course as is distinct. A gap is bridged if what lies beyond outweighs it."""
-        return self.course.nearest(self.first + int(self.lasting_support[self.first :].cumsum().argmax()) + 1)
+        """As much of the course as is distinct. A short gap is bridged if what lies beyond outweighs it."""
+        gathered = self.lasting_support[self.first :].cumsum()
+        most = np.maximum.accumulate(gathered)
+        # Lines that end within the fewest stretches may be a bonnet's, so the gap after them does not count.
+        lost = (most - gathered > _LONGEST_GAP) & (most > most[: FEWEST_STRETCHES - 1][-1])
+        end = lost.argmax() if lost.any() else len(lost)
+        return self.course.nearest(self.first + int(gathered[:end].argmax()) + 1)
 
     @property
     def near_field(self) -> Rails:
