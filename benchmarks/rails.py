@@ -4,6 +4,10 @@ The score is the IoU of the span between the rails, averaged over the labelled r
 below 0.5 is wrong. The 28 pictures come from three cameras and are model-labelled. Most rows alter them: a shear stands
 for a sideways move, and a stretch for another height. The judge's weights were chosen with these pictures, the
 simulator and the COCO pictures in view, so expect less from other footage.
+
+The rides have no rail labels, and are followed as at 1 frame/s. A frame taken alone is wrong if its rails lie over 0.2
+spans from the followed ones. The search by the mounting and for switches was tuned on the tram by day, the winter line
+and `clear.mp4`, and not on the tram by night or the station ride. Many winter frames are in unlit tunnels.
 """
 
 import cv2
@@ -85,6 +89,36 @@ def simulated():
             yield span_iou(rails, true_lines(ride, index)) if rails else None
 
 
+RIDES = {
+    "Tram by day": "cab/tram/images/day",
+    "Tram by night": "cab/tram/images/night",
+    "Winter line": "cab/winter",
+    "Station ride": "cab/ride",
+}
+
+
+def ridden(folder):
+    """Each frame's rails as followed, its branches, and its rails when it is taken alone."""
+    follower = RailFollower()
+    for time, path in enumerate(list_pictures(data(folder))[: sized(None, 2)]):
+        picture = read_picture(path)
+        rails = follower.update(picture, time)
+        yield rails, follower.branches if rails else (), find_rails(picture)
+
+
+def rides():
+    tram = []
+    for name, folder in RIDES.items():
+        followed, branches, alone = zip(*ridden(folder), strict=True)
+        pairs = [(one, other) for one, other in zip(followed, alone, strict=True) if one and other]
+        wrong = sum(one.nearest(8).apart_from(other) > 0.2 for one, other in pairs)
+        forks = sum(map(bool, branches))
+        yield Row(f"{name}, followed", f"{followed.count(None)} of {len(followed)} not found; {forks} with a branch")
+        yield Row(f"{name}, each frame alone", f"{alone.count(None)} not found, {wrong} wrong")
+        tram += followed * ("tram" in folder)
+    yield Row("Tram, followed: frames with no rails", 100 * tram.count(None) / len(tram), "%", at_most(5))
+
+
 def run():
     cv2.setNumThreads(1)
     pictures = list(labelled(data()))[: sized(None, 2)]
@@ -97,3 +131,4 @@ def run():
     paths = [path for part in ("train", "val") for path in list_pictures(data("coco/images") / part)][: sized(None, 9)]
     found = sum(find_rails(read_picture(path)) is not None for path in paths)
     yield Row("Rails found in COCO pictures, a few of which show a railway", f"{found} of {len(paths)}")
+    yield from rides()

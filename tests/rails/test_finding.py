@@ -50,6 +50,34 @@ def test_the_rails_end_where_something_hides_them():
     assert find_rails(sketch.picture).rows[-1] == pytest.approx(230, abs=8)
 
 
+def test_the_rails_end_at_mud_though_they_show_again_beyond_it():
+    sketch = Sketch()
+    sketch.track()
+    sketch.grey[215:250] = Sketch(seed=1).grey[215:250] - 40
+    assert find_rails(sketch.picture).rows[-1] == pytest.approx(250, abs=10)
+
+
+def test_a_cable_between_the_rails_is_no_rail():
+    sketch = Sketch()
+    lines = sketch.track()
+    sketch.stripe(sketch.columns(0), 40, width=0.02)
+    assert span_iou(find_rails(sketch.picture), lines) > 0.9
+
+
+def test_a_low_horizon_is_no_bar():
+    sketch = Sketch(horizon=0.74)
+    lines = sketch.track()
+    assert span_iou(find_rails(sketch.picture), lines) > 0.9
+
+
+def test_the_sides_of_a_bridge_are_not_taken_for_the_fainter_rails_between_them():
+    sketch = Sketch(spread=0.35)
+    lines = sketch.track(level=130)
+    for side in (-0.9, 0.9):
+        sketch.stripe(sketch.columns(side), 255, width=0.09)
+    assert span_iou(find_rails(sketch.picture), lines) > 0.9
+
+
 def test_the_rails_are_continued_under_a_bonnet_and_over_a_crossing():
     sketch = Sketch()
     lines = sketch.track(0.2, curve=0.02)

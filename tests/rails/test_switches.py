@@ -72,8 +72,7 @@ def platforms(sketch, ahead):
 
 def level_crossing(sketch, ahead):
     sketch.grey[225:262] = 130
-    for offset in np.arange(-1.8, 2, 0.3):
-        sketch.stripe(sketch.columns(offset), 230, width=0.1 * ((sketch.rows > 235) & (sketch.rows < 250))[:, None])
+    sketch.grey[235:250, np.arange(640) % 12 < 4] = 230
     sketch.track(bed=False)
 
 

@@ -5,11 +5,12 @@ import numpy as np
 
 from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.rails.fitting import FEWEST_STRETCHES, Fit
-from edge.cab.rails.sweep import straight_ahead
+from edge.cab.rails.sweep import COLUMNS_A_SPAN, ROW_RATIO, ridge_map, straight_ahead
+from edge.cab.rails.track import Rails
 from edge.cab.rails.view import GreyView
 
 # The conviction above which a pair of lines is taken for the own track.
-CONVINCING = 5.5
+CONVINCING = 4.5
 # With less evidence along them, two lines are no rails, wherever they lie.
 _FAINTEST_LINES = 8
 # Poles and legs make short pairs, so each stretch fewer than this counts against one.
@@ -26,6 +27,8 @@ _SLACK = 0.1
 _USUAL_SPREAD = 0.47
 # The standard deviation of the spread's logarithm among cameras.
 _SPREAD = 0.53
+# Few cameras have their horizon this low, but poles and legs meet there. A row is a share of the height and its cost.
+_LOW_HORIZON = np.array([(0.63, 0), (0.7, 2)])
 # Lane markings seen from a lorry spread this much.
 _LIKE_A_ROAD = 1.15
 # The standard deviation of the spread and of the nearest span along one ride, as a share of each.
@@ -36,8 +39,17 @@ _SWAY = 0.3
 _IN_PLACE = 2.5
 # The most that rails lose by lying elsewhere.
 _OUT_OF_PLACE = 6.0
-# In spans from the track's centre.
+# The rows of a ridge map that make the near field, which reach to 2.7 times the nearest distance.
+_NEAR_ROWS = 30
+# Within this many spans of the centre, a line is no part of either rail.
+_BETWEEN = 0.38
+# The strongest line that a bare bed shows by chance.
+_BARE_BED = 0.05
+# The most that a line between the rails costs, since it may be a cable, a rack or a guard rail.
+_LINE_BETWEEN = 3.0
+# Where the bed is read, in spans from the track's centre.
 _ACROSS = np.linspace(-0.9, 0.9, 48)
+# Takes a row of the bed to the mean levels of its left, middle and right.
 _STRIPS = (np.abs(_ACROSS[:, None] - (-0.27, 0, 0.27)) < 0.12).astype(np.float32)
 _STRIPS /= _STRIPS.sum(axis=0)
 _ALONG = np.linspace(0, 1, 96)
@@ -75,7 +87,8 @@ def conviction(view: GreyView, found: Fit) -> float:
     if perspective.spread > _LIKE_A_ROAD and sleepers < 0.3:
         return -np.inf
     shortness = max(_SHORT - (len(rows) - found.first), 0) / 2
-    return 0.15 * lines + 2.5 * sleepers + 3 * symmetry - mounting - shortness
+    sky = float(np.interp(perspective.horizon / view.height, *_LOW_HORIZON.T))
+    return 0.12 * lines + _prominence(view, found) + 2.5 * sleepers + 2 * symmetry - mounting - shortness - sky
 
 
 def conviction_in_place(view: GreyView, found: Fit, mounting: CameraMounting) -> float:
@@ -112,6 +125,22 @@ def _lines(view: GreyView, found: Fit) -> float:
     # Far stretches are a few pixels each, and any two lines that meet have many of them.
     weights = np.sqrt((rows - perspective.horizon) / view.height)
     return float(found.support[found.first : len(rows)] @ weights[found.first :])
+
+
+def _prominence(view: GreyView, found: Fit) -> float:
+    """How far the fainter rail stands out in the near field, less any line between the two.
+
+    A rail paired with a platform's edge, or the two sides of a bridge, have the true rails between them.
+    """
+    rails, horizon = found.rails, found.rails.perspective.horizon
+    rows = horizon + (rails.rows[found.first] - horizon) / ROW_RATIO ** np.arange(_NEAR_ROWS)
+    rows, reach = rows[rows >= rails.rows[-1]], COLUMNS_A_SPAN * 3 // 4
+    # The median, because a switch or a zebra crossing puts lines between the rails for a short way only.
+    strengths = np.median(ridge_map(view, Rails(rows, *rails.at(rows).T), reach), axis=0).max(axis=0)
+    across = np.arange(-reach, reach + 1) / COLUMNS_A_SPAN
+    fainter = min(strengths[np.abs(across - side) < 0.05].max() for side in (-0.5, 0.5))
+    between = strengths[np.abs(across) < _BETWEEN].max()
+    return float(0.4 * fainter - np.clip(4 * (between - _BARE_BED), 0, _LINE_BETWEEN))
 
 
 def _bed(view: GreyView, found: Fit) -> tuple[float, float]:

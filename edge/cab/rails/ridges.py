@@ -25,13 +25,13 @@ _STEPS = np.arange(-REACH, REACH + 1)
 # A dark stripe may be the rail's side or its shadow, so a shining head beside it should win.
 DARK_WEIGHT = 0.65
 # In grey levels: even a perfectly smooth picture is this rough.
-LEAST_ROUGHNESS = 0.5
+LEAST_ROUGHNESS = 0.2
 # In one stretch alone, a ridge of this strength is as likely a rail as not.
 _EVEN_ODDS = 2.4
 # How many stretches before and beyond are asked whether they show the same ridge.
 _NEIGHBOURS = 2
 # A strength that the neighbours share is as likely a rail as not at this level.
-_SHARED_EVEN_ODDS = 0.85
+_SHARED_EVEN_ODDS = 0.95
 # What a stretch passes to its neighbours is kept within these, so that one glint does not make a line.
 _SHARED_STRENGTHS = (-2, 6)
 # A stretch counts for at most this many times its own strength, so that the rails end where they do.
