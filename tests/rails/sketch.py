@@ -45,7 +45,7 @@ NEAREST = 6.5
 
 def turnout(toe, side=1, lead=16, diverging=False, level=220, seed=0, size=(640, 360)):
     """A facing switch whose toe is `toe` spans ahead, and its frog `lead` farther. Once the toe is behind, the vehicle
-    has gone straight on or is `diverging`. Returns the sketch and the true lines of the through route and the branch."""
+    has gone straight on or is `diverging`. Returns the sketch, and the lines of the through route and the branch."""
     sketch = Sketch(*size, seed=seed)
     ahead = NEAREST * sketch.spans[0] / sketch.spans
     past = max(-toe, 0) * diverging
