@@ -16,7 +16,7 @@ from calibration.datasets import open_dataset
 from calibration.metrics import Scores, Truth, match
 from edge.core.picture import BgrPicture
 from edge.model.detections import Detections
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 
 TIMED = False
@@ -51,7 +51,7 @@ def best_of_each_box(rows):
 
 
 def map_with_one_class_a_box(exported):
-    with Detector(exported.in_float(), "openvino", frameworks.LOWEST_SCORE) as detector:
+    with BoxDetector(exported.in_float(), "openvino", frameworks.LOWEST_SCORE) as detector:
         return map_of(lambda pixels: best_of_each_box(detector.detect(BgrPicture(pixels)).to_rows()), exported.classes)
 
 

@@ -12,7 +12,7 @@ from calibration.metrics import Scores, Truth, match
 from edge.core.errors import EdgeError, InputError
 from edge.model.backends import BackendName
 from edge.model.detections import Detections
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Choice
 from edge.model.file import ModelFile
 from edge.system.terminal import with_progress
@@ -20,7 +20,9 @@ from edge.system.terminal import with_progress
 LOWEST_SCORE = 0.001
 """Average precision needs the weak detections too."""
 _IN_FLIGHT = 3
-_TIMED_PICTURES, _TIMED_FRAMES, _TIMED_S = 4, 100, 1.0
+_TIMED_PICTURES = 4
+_TIMED_FRAMES = 100
+_TIMED_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,11 @@ def _rounded(**figures: float) -> dict[str, float]:
 def measure(
     model: ModelFile, dataset: Dataset, backend: BackendName = "auto", threshold: float | None = None
 ) -> Measurement:
-    with Detector(model, backend, threshold, choice=Choice(model.metadata.precision)) as detector:
+    with BoxDetector(model, backend, threshold, choice=Choice(model.metadata.precision)) as detector:
         return conclude(detector, score(detector, dataset), dataset.evaluation)
 
 
-def score(detector: Detector, dataset: Dataset) -> Scores:
+def score(detector: BoxDetector, dataset: Dataset) -> Scores:
     """Scores the whole validation split, or all of a set that has only one."""
     if not dataset.labelled:
         raise InputError(
@@ -76,7 +78,7 @@ def score(detector: Detector, dataset: Dataset) -> Scores:
 
 
 def survey(
-    detectors: Sequence[Detector], samples: Sequence[Sample], step: str
+    detectors: Sequence[BoxDetector], samples: Sequence[Sample], step: str
 ) -> Iterator[tuple[Sample, Truth | None, list[Detections]]]:
     """Each picture is decoded once, and shown to all the detectors."""
     waiting: deque[tuple[Sample, Truth | None]] = deque()
@@ -102,7 +104,7 @@ def require_numbers(found: Detections, model: ModelFile, sample: Sample) -> None
         raise EdgeError(f"{model.metadata.name} ({model.metadata.precision}) puts out NaN or infinity on {sample.name}")
 
 
-def conclude(detector: Detector, scores: Scores, samples: Sequence[Sample]) -> Measurement:
+def conclude(detector: BoxDetector, scores: Scores, samples: Sequence[Sample]) -> Measurement:
     """Adds the speed at the deployed threshold, from decoded picture to boxes."""
     pictures = cycle([sample.read() for sample in samples[:_TIMED_PICTURES]])
     started = time.perf_counter()

@@ -14,7 +14,7 @@ from calibration.metrics import Scores, match
 from calibration.recall import CONFIDENCE, MIN_BOXES, RecallLoss, recall_losses
 from edge.core.errors import EdgeError, InputError
 from edge.model.backends import BackendName
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import Accuracy, ModelFile
 
 
@@ -113,7 +113,7 @@ def judge(float_model: ModelFile, int8_model: ModelFile, dataset: Dataset, budge
     before, after = (Scores([], float_model.classes, threshold) for _ in range(2))
     drift, random = Drift(threshold), np.random.default_rng(0)
     candidate, faults = _open_candidate(int8_model)
-    with candidate, Detector(float_model, "openvino", threshold) as reference:
+    with candidate, BoxDetector(float_model, "openvino", threshold) as reference:
         for sample, labelled, (expected, found) in survey(
             [reference, candidate], samples, "Judging INT8 against float"
         ):
@@ -133,7 +133,7 @@ def judge(float_model: ModelFile, int8_model: ModelFile, dataset: Dataset, budge
     return GateVerdict(dataset, budget, *measurements, recall_losses(before, after), drift, faults)
 
 
-def _open_candidate(model: ModelFile) -> tuple[Detector, list[str]]:
+def _open_candidate(model: ModelFile) -> tuple[BoxDetector, list[str]]:
     """A unit would run a model that fails its self-test in float. Here it is refused, and scored to show why."""
     try:
         # OpenVINO runs its own rewriting of the graph. This runs all of it as it is written, as TensorRT will.
@@ -144,8 +144,8 @@ def _open_candidate(model: ModelFile) -> tuple[Detector, list[str]]:
         return _open_in_int8(untested, "openvino"), [f"The INT8 model would not run as INT8 on a unit: {error}."]
 
 
-def _open_in_int8(model: ModelFile, backend: BackendName) -> Detector:
-    detector = Detector(model, backend)
+def _open_in_int8(model: ModelFile, backend: BackendName) -> BoxDetector:
+    detector = BoxDetector(model, backend)
     if detector.step_down:
         detector.close()
         raise EdgeError(f"{detector.backend_name} steps down to float, since {detector.step_down}")

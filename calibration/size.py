@@ -4,7 +4,8 @@ import re
 
 from edge.core.errors import InputError
 
-MIN_SIDE, MAX_SIDE = 32, 4096
+MIN_SIDE = 32
+MAX_SIDE = 4096
 
 
 def parse_size(text: str) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from calibration.evaluation import survey
 from calibration.metrics import SAME_OBJECT_IOU
 from edge.core.errors import InputError
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 
 _MOST_PICTURES = 100
@@ -19,7 +19,7 @@ _LEAST_BOXES = 5
 def check_class_order(model: ModelFile, samples: Sequence[Sample]) -> None:
     """A class is misnamed if what the model finds under its name is mostly labelled as one other."""
     counts = np.zeros((len(model.classes),) * 2, int)
-    with Detector(model, "openvino") as detector:
+    with BoxDetector(model, "openvino") as detector:
         for _, truth, (found,) in survey([detector], samples[:_MOST_PICTURES], "Checking the classes' order"):
             assert truth
             found = found[found.scores >= model.metadata.threshold]

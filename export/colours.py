@@ -11,7 +11,7 @@ from calibration.datasets import Sample
 from edge.core.errors import InputError
 from edge.core.picture import BgrPicture, Picture
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from edge.system.terminal import with_progress
 from export.network import Colours
@@ -40,7 +40,7 @@ def settle_colours(
         return _colours((order, scaling))
     with ExitStack() as stack:
         rivals = {
-            (each, other): stack.enter_context(Detector(build(_colours((each, other))), "openvino"))
+            (each, other): stack.enter_context(BoxDetector(build(_colours((each, other))), "openvino"))
             for each in orders
             for other in scalings
         }
@@ -69,7 +69,7 @@ def _colours(choice: _Choice) -> Colours:
     return Colours(choice[0], mean[::step], deviation[::step])
 
 
-def _merit(detector: Detector, sample: Sample, picture: Picture) -> float:
+def _merit(detector: BoxDetector, sample: Sample, picture: Picture) -> float:
     """The Brier score's gain over silence. Without labels, an object is real if it is also found in the mirror."""
     found = detector.detect(picture)
     if sample.labels:

@@ -25,7 +25,7 @@ from edge.core.picture import BgrPicture
 from edge.model.backends import backend_class
 from edge.model.backends.base import EngineSpec, GraphRefused
 from edge.model.boxes import BoxNetwork
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Choice, Executor
 from edge.model.file import ModelFile
 from edge.model.known_answers import pixels_of
@@ -58,7 +58,7 @@ def whole(precision):
     from edge.model.backends.tensorrt.engine_cache import stored_engines_only
 
     with stored_engines_only():
-        detector = Detector(ModelFile.load(kit.MODEL), "tensorrt", None, False, WHOLE_CACHE, Choice(precision))
+        detector = BoxDetector(ModelFile.load(kit.MODEL), "tensorrt", None, False, WHOLE_CACHE, Choice(precision))
     if detector.precision != precision:
         detector.close()
         raise EdgeError(detector.step_down)
@@ -73,7 +73,9 @@ def reference_map(precision):
     model = ModelFile.load(kit.MODEL)
     stored = kit.FOLDER / "references" / f"{model.id}.{precision}.json"
     if not stored.exists():
-        with Detector(model, "onnxruntime-cpu", choice=Choice("int8" if precision == "int8" else "float")) as detector:
+        with BoxDetector(
+            model, "onnxruntime-cpu", choice=Choice("int8" if precision == "int8" else "float")
+        ) as detector:
             stored.parent.mkdir(exist_ok=True)
             stored.write_text(json.dumps(map_of(detector)))
     return json.loads(stored.read_text())
@@ -183,7 +185,7 @@ def nan():
     model = ModelFile.load(kit.NAN_MODEL)
     picture = BgrPicture(pixels_of(model.metadata.known_answers[0].jpeg))
     model.metadata.known_answers.clear()
-    with Detector(model, "tensorrt", cache_dir=SMALL_CACHE) as detector:
+    with BoxDetector(model, "tensorrt", cache_dir=SMALL_CACHE) as detector:
         yield Row("NaN in the scores counts as blind", int(detector.detect(picture).invalid), "", exactly(1))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.bench.frames import as_bgr, as_nv12
 from edge.core.picture import Picture
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.known_answers import pixels_of
 
 FRAME_SIZE = (1920, 1080)
@@ -16,7 +16,7 @@ _FRAMES = 16
 """Too many to stay in the CPU's cache, as a camera's would not."""
 
 
-def time_stages(detector: Detector, seconds: float) -> dict[str, float]:
+def time_stages(detector: BoxDetector, seconds: float) -> dict[str, float]:
     """Times are medians for a whole batch, in milliseconds."""
     backend, batch, fit = detector.executor.backend, detector.executor.spec.batch, detector.model.metadata.fit
     bgr = _time_frames(detector, _frames(detector, as_bgr), seconds)
@@ -43,13 +43,13 @@ def time_stages(detector: Detector, seconds: float) -> dict[str, float]:
     return {name: round(float(figure), 3 if name.endswith("_ms") else 1) for name, figure in figures.items()}
 
 
-def _frames(detector: Detector, form: Callable[[np.ndarray, tuple[int, int]], Picture]) -> Iterator[Picture]:
+def _frames(detector: BoxDetector, form: Callable[[np.ndarray, tuple[int, int]], Picture]) -> Iterator[Picture]:
     """The model's own pictures, so that there are objects to find."""
     answers = islice(cycle(detector.model.metadata.known_answers), _FRAMES)
     return cycle([form(pixels_of(answer.jpeg), FRAME_SIZE) for answer in answers])
 
 
-def _time_frames(detector: Detector, frames: Iterator[Picture], seconds: float) -> dict[str, float]:
+def _time_frames(detector: BoxDetector, frames: Iterator[Picture], seconds: float) -> dict[str, float]:
     times = _times_ms(lambda: list(detector.detect_each(islice(frames, detector.executor.spec.batch))), seconds)
     started = time.perf_counter()
     count = sum(1 for _ in detector.detect_each(takewhile(lambda _: time.perf_counter() < started + seconds, frames)))

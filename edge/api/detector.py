@@ -9,9 +9,9 @@ import numpy as np
 
 from edge.api.arguments import picture_of
 from edge.core.errors import EdgeError
-from edge.model import detector
 from edge.model.backends import BackendName
 from edge.model.detections import Detections
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 
 
@@ -29,7 +29,7 @@ class Detector:
     def __init__(
         self, model: str | PathLike[str], *, backend: BackendName = "auto", threshold: float | None = None
     ) -> None:
-        self._detector = detector.Detector(ModelFile.load(Path(model)), backend, threshold)
+        self._detector = BoxDetector(ModelFile.load(Path(model)), backend, threshold)
         self._is_closed = False
         self.classes: list[str] = list(self._detector.model.classes)
 

@@ -8,7 +8,11 @@ import numpy as np
 from edge.cab.geometry.ground import rail_centres_m
 from edge.config import CabConfig
 
-GREEN, AMBER, RED, GREY, WHITE = (60, 160, 40), (0, 160, 240), (40, 40, 220), (110, 110, 110), (255, 255, 255)
+GREEN = 60, 160, 40
+AMBER = 0, 160, 240
+RED = 40, 40, 220
+GREY = 110, 110, 110
+WHITE = 255, 255, 255
 STATE_COLOURS = {"clear": GREEN, "caution": AMBER, "danger": RED, "fault": GREY}
 RAIL_COLOURS = {"seen": (255, 255, 0), "held": AMBER, "assumed": GREY}
 ZONE_COLOURS = {"track": RED, "margin": AMBER}

@@ -12,7 +12,7 @@ from edge.cab.track.reader import read_track
 from edge.config import CameraConfig
 from edge.core.errors import InputError
 from edge.core.picture import Frame, Region, SquarePicture
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Executor
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelSet
@@ -32,7 +32,11 @@ class CabPipeline:
     """Cameras may share a detector, if their frames finish in the order in which they were started."""
 
     def __init__(
-        self, camera: CameraConfig, detector: Detector, track_network: Executor, mounting: CameraMounting | None = None
+        self,
+        camera: CameraConfig,
+        detector: BoxDetector,
+        track_network: Executor,
+        mounting: CameraMounting | None = None,
     ) -> None:
         vet_model(camera, model := detector.model)
         if track_network.backend.input_names != {"strip"}:
@@ -45,7 +49,7 @@ class CabPipeline:
     def of(cls, camera: CameraConfig, models: ModelSet, mounting: CameraMounting | None = None) -> "CabPipeline":
         return cls(camera, models.detector(camera), models.executor(camera, "track"), mounting)
 
-    def use_detector(self, detector: Detector) -> None:
+    def use_detector(self, detector: BoxDetector) -> None:
         """With no frame in flight. Tracks and their alarms carry on."""
         self.detector = detector
         self.inspector.use_model(detector.model.classes, detector.model.width, detector.model.height)

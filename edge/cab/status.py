@@ -49,7 +49,7 @@ class CabStatus(UnitStatus):
 
     @property
     def active_cameras(self) -> list[str]:
-        return [name for name, standing in (self._last or self.assess()).cameras.items() if standing.active]
+        return [name for name, status in (self._last or self.assess()).cameras.items() if status.active]
 
     def _survey(self) -> Assessment:
         if direction := self._motion().direction:
@@ -76,8 +76,8 @@ class CabStatus(UnitStatus):
             return CameraStatus(State.FAULT, "stale", age_s=age)
         if report is None or age is None:
             return CameraStatus(State.FAULT, WAKING)
-        standing = CameraStatus(report.state, report.reason, report.distance_m, report.sight_m, age)
+        status = CameraStatus(report.state, report.reason, report.distance_m, report.sight_m, age)
         # Otherwise a cable that breaks while the blind end leads would turn FAULT into CLEAR.
         if self._blind_end_leads and report.state is State.CLEAR:
-            return replace(standing, state=State.CAUTION, reason="no_direction")
-        return standing
+            return replace(status, state=State.CAUTION, reason="no_direction")
+        return status

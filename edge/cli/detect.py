@@ -7,14 +7,14 @@ from typing import Any
 
 from edge.core.errors import EdgeError
 from edge.core.picture import Frame
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.runner import run_frames
 from edge.sources import read_frames
 from edge.sources.source import Source
 
 
 class WholeFrames:
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: BoxDetector) -> None:
         self._detector = detector
         self._started: deque[Frame] = deque()
 
@@ -31,7 +31,7 @@ class WholeFrames:
         return frame, record | {"truncated": True} if detections.truncated else record
 
 
-def detect_in(detector: Detector, sources: Sequence[Source]) -> Generator[dict[str, Any], None, None]:
+def detect_in(detector: BoxDetector, sources: Sequence[Source]) -> Generator[dict[str, Any], None, None]:
     is_recording = all(source.is_recording for source in sources)
     with closing(_frames_of(sources)) as frames:
         yield from (record for _, record in run_frames(WholeFrames(detector), frames, is_recording=is_recording))

@@ -62,13 +62,13 @@ def detect(
     """Print what the model finds in every frame."""
     from edge.cli.detect import detect_in
     from edge.cli.output import print_records
-    from edge.model.detector import Detector
+    from edge.model.detector import BoxDetector
     from edge.model.file import ModelFile
     from edge.sources.source import identify
 
     identified = [identify(source, bit_depth=bit_depth) for source in sources]
     with (
-        Detector(ModelFile.load(model), backend, threshold) as detector,
+        BoxDetector(ModelFile.load(model), backend, threshold) as detector,
         closing(detect_in(detector, identified)) as records,
     ):
         print_records(records)

@@ -1,6 +1,6 @@
 """The unit's state, derived afresh from the age of each camera's evidence by whichever thread asks.
 
-Nothing here waits for a disk, a socket or a log: the board stands between a frame and the serial line.
+Nothing here waits for a disk, a socket or a log: this stands between a frame and the serial line.
 """
 
 import threading
@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from edge.core.events import Event
 from edge.core.state import State
 
-# Reasons for having no evidence that are no fault of the camera.
-STANDBY, WAKING = "standby", "waking"
+# The camera faces away from the way of travel, which is no fault of its own.
+STANDBY = "standby"
+# It has just left standby, and its first frame is not inspected yet.
+WAKING = "waking"
 
 
 @dataclass(frozen=True)
@@ -114,15 +116,15 @@ class UnitStatus(ABC):
 
     @abstractmethod
     def _survey(self) -> Assessment:
-        """Every camera's standing at this moment."""
+        """Every camera's status at this moment."""
 
     def _announce_changes(self, past: Assessment | None, present: Assessment) -> None:
-        for name, standing in present.cameras.items():
+        for name, status in present.cameras.items():
             before = past.cameras[name] if past else CameraStatus(State.CLEAR)
-            if standing.state is not before.state:
+            if status.state is not before.state:
                 self._signal_change()
-            if standing.fault != before.fault:
-                details = {"part": "camera", "active": bool(standing.fault), "reason": standing.fault or before.fault}
+            if status.fault != before.fault:
+                details = {"part": "camera", "active": bool(status.fault), "reason": status.fault or before.fault}
                 self._raise_event(Event("fault", details), name)
         if past is None or present.state is not past.state:
             self._signal_change()

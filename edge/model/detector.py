@@ -18,7 +18,7 @@ from edge.model.fitting import Placement
 from edge.model.nms import remove_repeats
 
 
-class Detector:
+class BoxDetector:
     """Views are submitted, run while the next are prepared, and collected in the same order, all by one thread."""
 
     def __init__(
@@ -107,7 +107,7 @@ class Detector:
     def close(self) -> None:
         self.executor.close()
 
-    def __enter__(self) -> "Detector":
+    def __enter__(self) -> "BoxDetector":
         return self
 
     def __exit__(self, *_: object) -> None:

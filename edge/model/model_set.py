@@ -11,7 +11,7 @@ from edge.config import CameraConfig
 from edge.config.camera import Role
 from edge.model.backends import BackendName
 from edge.model.backends.tensorrt.engine_cache import stored_engines_only
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Choice, Executor
 from edge.model.file import ModelFile
 from edge.model.network_file import NetworkFile
@@ -35,8 +35,8 @@ class ModelKey:
     batched: bool
     model: ModelFile = field(compare=False)
 
-    def open(self, choice: Choice | None = None) -> Detector:
-        return Detector(self.model, self.backend, self.threshold, self.batched, None, choice)
+    def open(self, choice: Choice | None = None) -> BoxDetector:
+        return BoxDetector(self.model, self.backend, self.threshold, self.batched, None, choice)
 
 
 def load_models(cameras: Sequence[CameraConfig]) -> Models:
@@ -63,7 +63,7 @@ class ModelSet:
             for camera in cameras
             for role, path in camera.networks.items()
         }
-        self._detectors: dict[ModelKey, Detector] = {}
+        self._detectors: dict[ModelKey, BoxDetector] = {}
         self._executors: dict[tuple[str, Role], Executor] = {}
 
     def keys(self, models: Models) -> list[ModelKey]:
@@ -72,7 +72,7 @@ class ModelSet:
     def open(self) -> None:
         self.swap(self.models, {}, {})
 
-    def swap(self, models: Models, ready: Mapping[ModelKey, Detector], choices: Mapping[ModelKey, Choice]) -> None:
+    def swap(self, models: Models, ready: Mapping[ModelKey, BoxDetector], choices: Mapping[ModelKey, Choice]) -> None:
         """Change to these models, or raise and change nothing. Detectors that are not `ready` are opened here."""
         # Each camera has executors of its own, since a line-scan camera runs its splitter on its own thread.
         for (camera, role), (network, backend) in self._networks.items():
@@ -92,7 +92,7 @@ class ModelSet:
         for key in past.keys() - present.keys():
             past[key].close()
 
-    def detector(self, camera: CameraConfig, role: Role = "detector") -> Detector:
+    def detector(self, camera: CameraConfig, role: Role = "detector") -> BoxDetector:
         return self._detectors[key_of(camera, self.models, role)]
 
     def executor(self, camera: CameraConfig, role: Role) -> Executor:

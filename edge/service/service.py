@@ -147,14 +147,14 @@ class Service:
         assessment = self._unit_status.assess()
         cameras = {
             name: {
-                "active": standing.active,
-                "state": standing.state.word,
-                "reason": standing.reason,
-                "age_ms": None if standing.age_s is None else round(standing.age_s * 1000),
+                "active": status.active,
+                "state": status.state.word,
+                "reason": status.reason,
+                "age_ms": None if status.age_s is None else round(status.age_s * 1000),
                 **self._mode.camera_health(name),
                 **self._models.health(self._config.camera_named(name)),
             }
-            for name, standing in assessment.cameras.items()
+            for name, status in assessment.cameras.items()
         }
         return (
             self._origin.header(Moment(self.motion()))

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import SCORES
 from edge.sources.files import read_picture
 from tests.evaluation import copies, sets
@@ -34,7 +34,7 @@ def test_the_figures_agree_with_pycocotools(blob_model, float_model, pycocotools
         x, y, width, height = entry["bbox"] = (entry["bbox"] + random.normal(0, 3, 4)).tolist()
         entry["iscrowd"] = int(random.random() < 0.1)
         labels[entry["image_id"]].append([x, y, x + width, y + height, entry["category_id"], entry["iscrowd"]])
-    with Detector(float_model, threshold=0.001) as detector:
+    with BoxDetector(float_model, threshold=0.001) as detector:
         found = [detector.detect(read_picture(path)).to_rows() for path in sorted(tmp_path.glob("*.png"))]
     data = sets.write(tmp_path / "boxes.json", json.dumps(content))
     (record,) = json.loads(edge_eval(blob_model, "--data", data, "--json").stdout)

@@ -17,7 +17,7 @@ from calibration.size import parse_size
 from edge.core.errors import EdgeError, InputError
 from edge.core.picture import BgrPicture
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import BOXES, SCORES, ModelFile
 from edge.model.graph import Graph
 from export import job
@@ -76,7 +76,7 @@ def test_the_model_file_stands_alone_with_its_names_and_accuracy(folder):
     onnx.checker.check_model(model.graph, full_check=True)
     assert (model.metadata.accuracy.pictures, model.metadata.accuracy.against) == (42, "labels")
     pixels, boxes = blob_scene(99)
-    with Detector(model, "openvino") as detector:
+    with BoxDetector(model, "openvino") as detector:
         found = detector.detect(BgrPicture(pixels))
         assert detector.precision == "int8"
     nearest = iou(boxes, found.boxes).argmax(axis=1)

@@ -2,7 +2,7 @@ import pytest
 
 from calibration.datasets import open_dataset
 from edge.model.detections import areas, iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from export.job import export_model
 from export.options import Options
@@ -12,7 +12,7 @@ def assert_finds_a_labelled_person(model, shared_data):
     sample = next(each for each in open_dataset(shared_data / "coco", model.classes).evaluation if "0872" in each.name)
     picture = sample.read()
     labels = sample.labels().in_pixels(picture.width, picture.height)
-    with Detector(model, "openvino") as detector:
+    with BoxDetector(model, "openvino") as detector:
         found = detector.detect(picture)
         assert detector.step_down is None
     people = found[found.classes == model.classes.index("person")]

@@ -8,7 +8,7 @@ from edge.core.errors import InputError
 from edge.linescan.inspection import BoltCascade
 from edge.linescan.parts import Looker, Outcome, Span
 from edge.model.detections import Detections
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from tests.inspection.patches import BLUE, GREEN, RED, boxes_in, paint, painted, patch_looker
 
@@ -42,7 +42,7 @@ def only_plates():
 
 @pytest.fixture(scope="module")
 def bolts(blob_model):
-    with Detector(ModelFile.load(blob_model), "openvino") as detector:
+    with BoxDetector(ModelFile.load(blob_model), "openvino") as detector:
         model = detector.model
         yield Looker(model.metadata.model_copy(update={"classes": ["normal", "missing"]}), 320, 192, detector.look)
 

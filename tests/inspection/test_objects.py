@@ -12,7 +12,7 @@ from edge.linescan.inspection import ObjectSearch
 from edge.linescan.inspection.grid import spread
 from edge.linescan.parts import Looker, Span
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from tests.blobs import make_nan_model
 from tests.inspection.patches import BLUE, RED, boxes_in, paint, painted, patch_looker, search_train
@@ -24,7 +24,7 @@ def looker_of(detector):
 
 @pytest.fixture(scope="module")
 def blobs(blob_model):
-    with Detector(ModelFile.load(blob_model), "openvino") as detector:
+    with BoxDetector(ModelFile.load(blob_model), "openvino") as detector:
         yield looker_of(detector)
 
 
@@ -182,7 +182,7 @@ def test_boxes_stay_exact_after_months_of_lines(blobs):
 def test_nan_from_the_network_is_a_doubt(view):
     model = make_nan_model()
     model.metadata.view = view
-    with Detector(model, "openvino") as detector:
+    with BoxDetector(model, "openvino") as detector:
         (outcome,) = search_train(looker_of(detector), painted(600, 192, [[300, 40, 340, 80]]))
     assert outcome.doubts == ("model_invalid",)
 

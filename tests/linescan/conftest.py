@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.model_set import ModelKey
 
 
@@ -17,7 +17,7 @@ def one_detector():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ModelKey, "open", cache(open_once))
-        patch.setattr(Detector, "close", lambda _: None)
+        patch.setattr(BoxDetector, "close", lambda _: None)
         yield
     for detector in opened:
         detector.close()

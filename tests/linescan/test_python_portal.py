@@ -14,7 +14,7 @@ from edge.config import camera_from_options
 from edge.config.linescan import PortalConfig
 from edge.core.motion import Motion
 from edge.linescan.replay import replay
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from tests.linescan.trains import TRAIN, blob_box, strip
 
 UPRIGHT = {"lines": "columns", "mm_per_px": TRAIN.mm_per_px}
@@ -141,7 +141,7 @@ def test_closing_in_a_train_warns_and_leaves_no_file_or_thread(blob_model, tmp_p
 def test_no_wagon_passes_after_an_inspection_broke_off(blob_model, monkeypatch):
     with edge.Portal(blob_model, **UPRIGHT) as portal:
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(Detector, "look", lambda *_: 1 / 0)
+            patch.setattr(BoxDetector, "look", lambda *_: 1 / 0)
             portal.feed(strip(2))
         with pytest.raises(edge.EdgeError, match="closed"):
             portal.finish()

@@ -15,7 +15,7 @@ from edge.core.motion import Motion
 from edge.linescan import camera as camera_module
 from edge.linescan.replay import replay
 from edge.linescan.splitting import Splitter
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from tests.linescan.trains import TRAIN, blob_box, strip, write_blocks
 
 
@@ -112,7 +112,7 @@ def test_a_splitter_that_breaks_under_a_train_ends_the_replay(tmp_path, blob_mod
 
 
 def test_a_model_that_gives_nan_passes_nothing(tmp_path, blob_model, monkeypatch):
-    collect = Detector.collect
-    monkeypatch.setattr(Detector, "collect", lambda detector: replace(collect(detector), invalid=True))
+    collect = BoxDetector.collect
+    monkeypatch.setattr(BoxDetector, "collect", lambda detector: replace(collect(detector), invalid=True))
     wagons, train = replayed(saved(tmp_path / "a.png", strip()), blob_model)
     assert {each["verdict"] for each in wagons} == {train["verdict"]} == {"incomplete"}

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from calibration.bench.cli import app
 from edge.config import camera_from_options
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from edge.model.graph import Graph
 from edge.model.model_set import ModelSet
@@ -66,7 +66,7 @@ def test_a_wrong_engine_fails_and_the_others_go_on(simulated, int8_model, data, 
     done = edge_bench(int8_model, tmp_path, "--backend", "tensorrt", "--data", data, "--json")
     assert [record["result"] for record in json.loads(done.stdout)] == ["FAIL", "FAIL", "pass", "pass"]
     assert problem in str(done.exception)
-    with Detector(ModelFile.load(tmp_path / "model.onnx"), "tensorrt") as detector:
+    with BoxDetector(ModelFile.load(tmp_path / "model.onnx"), "tensorrt") as detector:
         assert (
             detector.precision == "fp16"
             and ("self-test" if problem == "self-test" else "int8 failed") in detector.step_down

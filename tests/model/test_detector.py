@@ -13,7 +13,7 @@ from edge.model import backends
 from edge.model.backends.onnxruntime import open_session
 from edge.model.backends.openvino import OpenVinoBackend
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Executor
 from edge.model.file import BOXES, PIXELS, SCORES, ModelFile
 from edge.model.network_file import NetworkFile
@@ -25,7 +25,7 @@ on_each_cpu_backend = pytest.mark.parametrize("backend", ["openvino", "onnxrunti
 @on_each_cpu_backend
 def test_views_come_back_in_order_and_in_the_pictures_pixels(int8_model, backend):
     scenes = [blob_scene(seed) for seed in range(50, 60)]
-    with Detector(int8_model, backend) as detector:
+    with BoxDetector(int8_model, backend) as detector:
         for pixels, _ in scenes:
             larger = np.pad(pixels.repeat(2, 0).repeat(2, 1), ((30, 5), (100, 9), (0, 0)))
             detector.submit(BgrPicture(larger), Region(100, 30, 740, 414))
@@ -38,13 +38,13 @@ def test_views_come_back_in_order_and_in_the_pictures_pixels(int8_model, backend
 
 @on_each_cpu_backend
 def test_nan_is_not_an_empty_scene(backend):
-    with Detector(make_nan_model(), backend) as detector:
+    with BoxDetector(make_nan_model(), backend) as detector:
         assert detector.detect(BgrPicture(blob_scene(0)[0])).invalid
 
 
 @on_each_cpu_backend
 def test_more_candidates_than_fit_are_said(blob_model, backend):
-    with Detector(ModelFile.load(blob_model), backend) as detector:
+    with BoxDetector(ModelFile.load(blob_model), backend) as detector:
         assert detector.detect(BgrPicture(np.full((192, 320, 3), RED, np.uint8))).truncated
         assert not detector.detect(BgrPicture(blob_scene(0)[0])).truncated
 
@@ -52,13 +52,13 @@ def test_more_candidates_than_fit_are_said(blob_model, backend):
 def test_a_network_with_few_places_says_when_all_are_taken(blob_model):
     model = ModelFile.load(blob_model)
     model.metadata.capacity = 2
-    with Detector(model, "openvino") as detector:
+    with BoxDetector(model, "openvino") as detector:
         assert detector.detect(BgrPicture(blob_scene(0)[0])).truncated
 
 
 @on_each_cpu_backend
 def test_wrong_int8_steps_down_to_float_and_says_so(int8_model, backend, caplog):
-    with Detector(edited(int8_model, "cover/q/1", np.float32(1e-4), "cover/dq/1"), backend) as detector:
+    with BoxDetector(edited(int8_model, "cover/q/1", np.float32(1e-4), "cover/dq/1"), backend) as detector:
         assert detector.precision == "float"
         assert "self-test" in detector.step_down
         assert "steps down" in caplog.text
@@ -96,7 +96,7 @@ class Inventive(OpenVinoBackend):
 def assert_refused(model, broken, monkeypatch):
     monkeypatch.setattr("edge.model.executor.backend_class", lambda name: broken)
     with pytest.raises(EdgeError, match=r"cannot be trusted.*self-test"):
-        Detector(model)
+        BoxDetector(model)
 
 
 @pytest.mark.parametrize("broken", [Empty, Swapped, StaleInOneSlot, Inventive])
@@ -125,7 +125,7 @@ def test_a_gpu_that_does_not_load_is_an_error(blob_model, monkeypatch):
         onnxruntime, "InferenceSession", lambda graph, *_, **__: real(graph, providers=["CPUExecutionProvider"])
     )
     with pytest.raises(EdgeError, match="cannot use the GPU"):
-        Detector(ModelFile.load(blob_model), "onnxruntime-cuda")
+        BoxDetector(ModelFile.load(blob_model), "onnxruntime-cuda")
 
 
 @pytest.mark.parametrize("broken", [Empty, StaleInOneSlot])
@@ -153,7 +153,7 @@ def test_on_a_jetson_auto_never_means_the_cpu(blob_model, tmp_path, monkeypatch)
     monkeypatch.setitem(sys.modules, "edge.model.backends.tensorrt.backend", None)
     assert backends.resolve("onnxruntime") == "onnxruntime-cuda"
     with pytest.raises(EdgeError, match="tensorrt back end cannot load"):
-        Detector(ModelFile.load(blob_model))
+        BoxDetector(ModelFile.load(blob_model))
 
 
 def test_onnxruntime_leaves_no_device_id_or_reports(tmp_path):

@@ -6,7 +6,7 @@ from edge.model.backends import openvino, sealed_files
 from edge.model.backends.base import EngineSpec
 from edge.model.backends.sparse_boxes import MIN_SCORE
 from edge.model.boxes import BoxNetwork
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from edge.model.graph import Graph
 from tests.blobs import blob_scene, edited
@@ -27,7 +27,7 @@ def compiles(monkeypatch, blob_model):
     def open_in(folder, model=None):
         calls.clear()
         pixels, boxes = blob_scene(1)
-        with Detector(model or ModelFile.load(blob_model), "openvino", cache_dir=folder) as detector:
+        with BoxDetector(model or ModelFile.load(blob_model), "openvino", cache_dir=folder) as detector:
             found = detector.detect(BgrPicture(pixels))
         assert found.boxes[np.argsort(found.classes)] == pytest.approx(boxes, abs=1)
         return bool(calls)

@@ -15,7 +15,7 @@ from edge.model.backends.tensorrt.half import spell_out_layer_norms, to_half
 from edge.model.backends.unsigned import use_unsigned_activations
 from edge.model.boxes import BoxNetwork
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import BOXES, PIXELS, SCORES, ModelFile
 from edge.model.graph import Graph, tensor_types
 from edge.model.known_answers import pixels_of
@@ -57,7 +57,7 @@ def test_unsigned_activations_are_the_same_arithmetic():
 
 def test_openvino_finds_what_the_reference_finds(model):
     picture = BgrPicture(pixels_of(model.metadata.known_answers[0].jpeg))
-    with Detector(model, "openvino", 0.1) as tuned, Detector(model, "onnxruntime-cpu", 0.5) as reference:
+    with BoxDetector(model, "openvino", 0.1) as tuned, BoxDetector(model, "onnxruntime-cpu", 0.5) as reference:
         found, expected = tuned.detect(picture), reference.detect(picture)
         assert (tuned.precision, reference.precision) == ("int8", "int8")
     assert len(expected) > 0

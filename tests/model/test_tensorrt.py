@@ -16,7 +16,7 @@ from edge.core.errors import EdgeError
 from edge.core.picture import BgrPicture, Region
 from edge.model.backends.base import BuildInterrupted, GraphRefused
 from edge.model.detections import iou
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Executor
 from edge.model.file import ModelFile
 from edge.model.graph import Graph
@@ -50,7 +50,7 @@ def assert_finds_blobs(detector, count=20):
 
 @both_engines
 def test_int8_runs_as_cuda_graphs_on_pixels_that_the_gpu_scales(gpu, int8_model, batched):
-    with Detector(int8_model, "tensorrt", batched=batched) as detector:
+    with BoxDetector(int8_model, "tensorrt", batched=batched) as detector:
         assert (detector.precision, detector.step_down) == ("int8", None)
         assert (detector.executor.spec.batch, detector.executor.backend.scales_on) == (4 if batched else 1, "gpu")
         assert all(stream.graph is not None for stream in detector.executor.backend._streams)
@@ -58,16 +58,16 @@ def test_int8_runs_as_cuda_graphs_on_pixels_that_the_gpu_scales(gpu, int8_model,
 
 
 def test_wrong_int8_steps_down_to_fp16(gpu, int8_model):
-    with Detector(edited(int8_model, "cover/q/1", np.float32(1e-4), "cover/dq/1"), "tensorrt") as detector:
+    with BoxDetector(edited(int8_model, "cover/q/1", np.float32(1e-4), "cover/dq/1"), "tensorrt") as detector:
         assert detector.precision == "fp16"
         assert "self-test" in detector.step_down
         assert_finds_blobs(detector, 4)
 
 
 def test_stored_engine_is_reused_and_two_detectors_share_the_gpu(gpu, int8_model, monkeypatch):
-    with Detector(int8_model, "tensorrt") as first:
+    with BoxDetector(int8_model, "tensorrt") as first:
         monkeypatch.setattr("edge.model.backends.tensorrt.engines.build_in_child", pytest.fail)
-        with Detector(int8_model, "tensorrt") as second:
+        with BoxDetector(int8_model, "tensorrt") as second:
             assert_finds_blobs(second, 4)
         assert_finds_blobs(first, 4)
 
@@ -79,11 +79,11 @@ def test_engine_with_wrong_answers_is_refused(gpu, blob_model):
         update={"known_answers": [first.model_copy(update={"jpeg": second.jpeg}), second]}
     )
     with pytest.raises(EdgeError, match="self-test"):
-        Detector(replace(model, metadata=mixed), "tensorrt")
+        BoxDetector(replace(model, metadata=mixed), "tensorrt")
 
 
 def test_nan_scores_are_not_lost_in_the_sort(gpu):
-    with Detector(make_nan_model(), "tensorrt") as detector:
+    with BoxDetector(make_nan_model(), "tensorrt") as detector:
         assert detector.detect(BgrPicture(blob_scene(0)[0])).invalid
 
 
@@ -102,7 +102,7 @@ def test_the_cpu_scales_if_the_kernel_cannot_be_trusted(simulated, int8_model, f
         simulated.cuda.module_from_buffer = raising(CudaError("no kernel image"))
     else:
         simulated.fitter.PADDING = 100
-    with Detector(int8_model, "tensorrt", batched=True) as detector:
+    with BoxDetector(int8_model, "tensorrt", batched=True) as detector:
         assert (detector.precision, detector.executor.spec.batch, detector.executor.backend.scales_on) == (
             "int8",
             4,
@@ -132,7 +132,7 @@ def test_views_run_singly_if_batches_fail(simulated, int8_model, fault, caplog):
 
     simulated.build_with(build)
     simulated.cuda.pagelocked_zeros = allocate
-    with Detector(int8_model, "tensorrt", batched=True) as detector:
+    with BoxDetector(int8_model, "tensorrt", batched=True) as detector:
         assert (detector.precision, detector.executor.spec.batch) == ("int8", 1)
         assert "4 views at once to int8" in caplog.text
         assert_finds_blobs(detector, 4)
@@ -140,13 +140,13 @@ def test_views_run_singly_if_batches_fail(simulated, int8_model, fault, caplog):
 
 def test_it_runs_without_cuda_graphs(simulated, int8_model):
     simulated.driver.cuGraphInstantiate = lambda *_: (Result.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,)
-    with Detector(int8_model, "tensorrt") as detector:
+    with BoxDetector(int8_model, "tensorrt") as detector:
         assert all(stream.graph is None for stream in detector.executor.backend._streams)
         assert_finds_blobs(detector, 4)
 
 
 def test_a_gpu_that_stops_writing_is_blind(simulated, int8_model):
-    with Detector(int8_model, "tensorrt", batched=True) as detector:
+    with BoxDetector(int8_model, "tensorrt", batched=True) as detector:
         simulated.driver.cuGraphLaunch = lambda *_: (Result.CUDA_SUCCESS,)
         assert all(found.invalid for found in detector.detect_each([BgrPicture(blob_scene(0)[0])] * 9))
 
@@ -189,7 +189,7 @@ def test_a_batch_build_that_crashed_is_not_tried_at_every_start(simulated, int8_
 
     simulated.build_with(build)
     for _ in range(4):
-        Detector(int8_model, "tensorrt", batched=True).close()
+        BoxDetector(int8_model, "tensorrt", batched=True).close()
     assert batches == [4, 4, 1, 4, 4, 4, 4]
 
 
@@ -201,7 +201,7 @@ def test_int8_is_tried_without_its_tail_before_it_is_given_up(simulated, int8_mo
         return graph
 
     simulated.build_with(build)
-    with Detector(int8_model, "tensorrt", batched=batched) as detector:
+    with BoxDetector(int8_model, "tensorrt", batched=batched) as detector:
         assert (detector.precision, detector.step_down, detector.executor.spec.is_cut) == ("int8", None, True)
         assert_finds_blobs(detector, 9)
         simulated.driver.cuGraphLaunch = lambda *_: (Result.CUDA_SUCCESS,)
@@ -215,7 +215,7 @@ def test_a_model_that_is_wrong_in_fp16_runs_in_fp32(simulated, int8_model):
         return built.to_model().SerializeToString()
 
     simulated.build_with(build)
-    with Detector(int8_model, "tensorrt") as detector:
+    with BoxDetector(int8_model, "tensorrt") as detector:
         assert detector.precision == "fp32" and "int8: " in detector.step_down and "fp16: " in detector.step_down
         assert_finds_blobs(detector, 2)
 
@@ -227,12 +227,12 @@ def test_another_orin_on_a_cloned_disk_builds_its_own_engine(simulated, int8_mod
     simulated.engines.MODULE = module = tmp_path / "compatible"
     module.write_bytes(b"nvidia,p3768-0000+p3767-0005\0nvidia,tegra234\0")
     for _ in range(2):
-        Detector(int8_model, "tensorrt").close()
+        BoxDetector(int8_model, "tensorrt").close()
     if change == "module":
         module.write_bytes(b"nvidia,p3768-0000+p3767-0001\0nvidia,tegra234\0")
     else:
         simulated.driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 4
-    Detector(int8_model, "tensorrt").close()
+    BoxDetector(int8_model, "tensorrt").close()
     assert builds == ["int8", "int8"]
 
 

@@ -11,7 +11,7 @@ from edge.config import Config
 from edge.core.errors import EdgeError, InputError
 from edge.core.motion import Motion
 from edge.core.picture import BgrPicture, Frame
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelSet
 from edge.model.runner import FRAMES_AHEAD, run_frames
@@ -20,7 +20,7 @@ from tests.blobs import RED, blob_scene, make_nan_model
 
 @pytest.fixture
 def detector(blob_model):
-    with Detector(ModelFile.load(blob_model), "openvino") as detector:
+    with BoxDetector(ModelFile.load(blob_model), "openvino") as detector:
         yield detector
 
 
@@ -109,5 +109,5 @@ def test_a_live_result_does_not_wait_for_another_frame(service_of):
 def test_detect_passes_off_neither_nan_nor_a_truncated_list_as_an_answer(detector):
     red = Frame(BgrPicture(np.full((192, 320, 3), RED, np.uint8)), 0, 0.0, 0.0)
     assert next(run_frames(WholeFrames(detector), [red], is_recording=True))[1]["truncated"]
-    with Detector(make_nan_model(), "openvino") as blind, pytest.raises(EdgeError, match="NaN"):
+    with BoxDetector(make_nan_model(), "openvino") as blind, pytest.raises(EdgeError, match="NaN"):
         next(run_frames(WholeFrames(blind), [frame(0)], is_recording=True))

@@ -18,7 +18,7 @@ from edge.config import OutboxConfig
 from edge.core.errors import EdgeError
 from edge.links.outbox import Outbox
 from edge.model.boxes import candidates_from
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.service import service as service_module
 from edge.sources import LiveSource
 from tests.rig import Locomotive, eventually, listening, motion_line, rmc_line
@@ -105,11 +105,11 @@ def test_nan_is_a_fault_on_both_links(rig, monkeypatch):
 
 
 def test_a_hung_detector_cannot_keep_clear_alive_or_feed_the_watchdog(rig, monkeypatch):
-    released, collect, meals = threading.Event(), Detector.collect, []
+    released, collect, meals = threading.Event(), BoxDetector.collect, []
     monkeypatch.setattr(service_module.systemd.Watchdog, "feed", lambda _: meals.append(1))
     with running(rig.configure(keys="frame_timeout_s = 30")):
         rig.locomotive.wait_for("CLEAR")
-        monkeypatch.setattr(Detector, "collect", lambda self: released.wait(60) and collect(self))
+        monkeypatch.setattr(BoxDetector, "collect", lambda self: released.wait(60) and collect(self))
         rig.inbox.wait_for("/event/fault", reason="stale")
         rig.locomotive.wait_for("FAULT")
         before, lines = len(meals), len(rig.locomotive.raw)
@@ -130,8 +130,8 @@ def test_a_stuck_disk_and_a_dead_broker_delay_no_alarm(rig, monkeypatch):
 
 
 def test_a_slow_detector_gets_the_newest_frame_and_the_rest_are_counted(rig, monkeypatch):
-    collect, newest, lags = Detector.collect, [0], []
-    monkeypatch.setattr(Detector, "collect", lambda self: time.sleep(0.05) or collect(self))
+    collect, newest, lags = BoxDetector.collect, [0], []
+    monkeypatch.setattr(BoxDetector, "collect", lambda self: time.sleep(0.05) or collect(self))
     offer, take = LiveSource._offer, LiveSource.take
 
     def take_and_compare(source, prefer_next):
@@ -151,7 +151,9 @@ def test_a_slow_detector_gets_the_newest_frame_and_the_rest_are_counted(rig, mon
 
 def test_two_cameras_share_a_detector_and_a_recording_is_marked_and_ends_in_fault(rig, tmp_path, monkeypatch):
     made = []
-    monkeypatch.setattr("edge.model.model_set.Detector", lambda *arguments: made.append(1) or Detector(*arguments))
+    monkeypatch.setattr(
+        "edge.model.model_set.BoxDetector", lambda *arguments: made.append(1) or BoxDetector(*arguments)
+    )
     with running(rig.configure(rig.camera.source, write_pictures(tmp_path / "ride", [False] * 2))):
         assert rig.inbox.wait_for("/event/fault", reason="ended", camera="rear")["recording"]
         assert rig.locomotive.wait_for("FAULT").flags == "BR"
@@ -240,7 +242,7 @@ def test_a_failed_self_test_ends_the_service_and_is_never_clear(rig, monkeypatch
         rig.inbox.wait_for("/status", state="fault")
         raise EdgeError("the self-test failed")
 
-    monkeypatch.setattr("edge.model.model_set.Detector", fail)
+    monkeypatch.setattr("edge.model.model_set.BoxDetector", fail)
     with pytest.raises(EdgeError, match="self-test"), running(rig.configure()) as outcome:
         outcome.result()
     rig.locomotive.wait_for("FAULT")

@@ -13,7 +13,7 @@ from edge.linescan import receiver
 from edge.linescan.mode import PortalMode
 from edge.linescan.parts import Span, TrainEnd, TrainStart
 from edge.model import model_set
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelKey
 from edge.model.updates import trial, updater
@@ -109,7 +109,9 @@ def test_a_start_takes_a_changed_model_unless_its_build_is_long(rig, install, tr
 def test_a_reload_follows_a_new_path_and_on_a_gpu_one_thread_opens_every_detector(rig, files, trials, monkeypatch):
     threads = set()
     monkeypatch.setattr(updater, "CPU_BACKENDS", ())
-    monkeypatch.setattr(model_set, "Detector", lambda *given: threads.add(threading.get_ident()) or Detector(*given))
+    monkeypatch.setattr(
+        model_set, "BoxDetector", lambda *given: threads.add(threading.get_ident()) or BoxDetector(*given)
+    )
     with running(rig.configure()) as service:
         rig.locomotive.wait_for("CLEAR")
         for number, (keys, words) in enumerate([({"top": "clips.fps = 9\n"}, "restart"), ({}, "self-test")]):

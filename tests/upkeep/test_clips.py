@@ -80,10 +80,10 @@ def test_a_clip_that_cannot_be_stored_is_a_fault_until_one_can(tmp_path):
     events = []
     (tmp_path / "clips").write_text("in the way")
     with ClipWriter(ClipsConfig(), tmp_path, lambda event, _: events.append(event.details["active"])) as writer:
-        writer.write(writer.shelf.reserve("a.mkv"), shots_of((64, 48)))
+        writer.write(writer.folder.reserve("a.mkv"), shots_of((64, 48)))
         assert "lost" in eventually(lambda: writer.problem)
         (tmp_path / "clips").unlink()
-        writer.write(path := writer.shelf.reserve("b.mkv"), shots_of((64, 48)))
+        writer.write(path := writer.folder.reserve("b.mkv"), shots_of((64, 48)))
     assert (events, path.exists()) == ([True, False], True)
 
 

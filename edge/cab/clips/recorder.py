@@ -54,7 +54,7 @@ class ClipRecorder(Worker):
         is_open = clip is not None and not clip.is_closed and now <= clip.end + LATE_S
         if is_news and not (clip and is_open and now + after_s <= clip.alarm + LONGEST_S):
             name = f"{self._camera}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.mkv"
-            clip = self._newest = _Clip(self._writer.shelf.reserve(name), now, now + after_s)
+            clip = self._newest = _Clip(self._writer.folder.reserve(name), now, now + after_s)
             self._clips.append(clip)
         elif not is_open:
             clip = None

@@ -29,7 +29,7 @@ class Shot(NamedTuple):
 class ClipWriter(Worker):
     def __init__(self, config: ClipsConfig, state_dir: Path, raise_event: RaiseEvent) -> None:
         super().__init__("clips")
-        self.shelf = QuotaFolder(state_dir / "clips", config.quota_mb * 1e6)
+        self.folder = QuotaFolder(state_dir / "clips", config.quota_mb * 1e6)
         self._fps = config.fps
         self._fault = Fault("clips", raise_event)
         self._waiting: dict[Path, list[Shot]] = {}
@@ -48,7 +48,7 @@ class ClipWriter(Worker):
 
     def _store(self, path: Path, shots: list[Shot]) -> str | None:
         try:
-            self.shelf.fill(path, as_video(shots, self._fps))
+            self.folder.fill(path, as_video(shots, self._fps))
         except Exception as error:  # Evidence is not worth the watch.
             return f"a clip is lost: {reason_of(error)}"
         return None

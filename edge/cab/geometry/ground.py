@@ -11,8 +11,10 @@ from edge.config import CabConfig
 
 # The gauge is measured between the rails' inner faces; a picture shows their centres. Light rail has narrower heads.
 RAIL_HEAD_SHARE = 0.07 / 1.435
-# Where no speed is known, the vehicle may be this fast. A satellite receiver at rest reports up to the second.
-UNKNOWN_SPEED_MPS, STANDSTILL_MPS = 30.0, 0.2
+# Where no speed is known, the vehicle may be this fast.
+UNKNOWN_SPEED_MPS = 30.0
+# GNSS reports up to this speed at rest.
+STANDSTILL_MPS = 0.2
 
 Values = TypeVar("Values", float, np.ndarray)
 

@@ -15,13 +15,21 @@ UNCHANGED_S = 0.35
 DOUBT_S = 1.0
 # From this speed on, the ballast alone changes the scene many times a second.
 MOVING_MPS = 2.0
-# Averaged over these, an encoder's doing stays within TOLERANCE grey levels, but for a running time stamp.
-PATCHES, TOLERANCE, OVERLAY_PATCHES = (32, 18), 5, 8
+# The picture is averaged over this many patches across and down.
+PATCHES = 32, 18
+# An encoder alters a still picture's patches by no more grey levels than this.
+TOLERANCE = 5
+# A running time stamp changes this many patches at most.
+OVERLAY_PATCHES = 8
 # Cameras write the time this near the top or the bottom, and it runs on over a frozen picture.
 STAMP_SHARE = 0.15
-# Only metres of travel change patches this much. If that happens this often, on both sides and for this long, the
-# vehicle is too fast to come to rest within STOPPING_S.
-RUSH_TOLERANCE, RUSH_EVERY_S, RUSH_S, STOPPING_S = 20, 0.21, 1.0, 0.5
+# Only metres of travel change a patch by this many grey levels.
+RUSH_TOLERANCE = 20
+# The scene rushes by if it changes so much at least this often, on both sides.
+RUSH_EVERY_S = 0.21
+# A vehicle whose scene has rushed by for this long cannot come to rest within STOPPING_S.
+RUSH_S = 1.0
+STOPPING_S = 0.5
 # A sensor's noise alters more of the samples in each frame, on average, than an encoder that refines one picture.
 NOISY_SHARE = 0.25
 REMEMBERED_FRAMES = 300

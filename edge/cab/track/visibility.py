@@ -11,9 +11,12 @@ from edge.cab.views import PERSON_HEIGHT_M
 from edge.core.picture import Picture, Region
 
 # The room that a person could take up is judged in cells, each a mean of samples, so that noise is no contrast.
-CELLS, SAMPLES = (16, 8), (48, 24)
-# In grey levels. With less of either, detectors begin to lose people whom they find in good light.
-LEAST_LIGHT, LEAST_CONTRAST = 12, 18
+CELLS = 16, 8
+SAMPLES = 48, 24
+# Below this grey level, detectors begin to lose people whom they find in good light.
+LEAST_LIGHT = 12
+# They also do if the room spans fewer grey levels than this.
+LEAST_CONTRAST = 18
 # Fog lays a bright veil over everything, and the contrast must also be this share of the darkest level.
 LEAST_OF_VEIL = 0.2
 # Lamps and glints fill this many cells.

@@ -14,7 +14,7 @@ from edge.cli.check.links import check_broker, check_disk, check_port
 from edge.config import CameraConfig, Config
 from edge.config.camera import Role
 from edge.core.errors import EdgeError, reason_of
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Executor
 from edge.model.model_set import ModelKey, Models, key_of, load_models
 from edge.model.network_file import NetworkFile
@@ -33,7 +33,7 @@ def check_unit(config: Config, picture_dir: Path) -> Iterator[tuple[str, Result]
     for camera in config.cameras:
         yield from _named(f"model of {camera.name}", partial(_check_models, camera, models))
     with ExitStack() as stack:
-        detectors: dict[ModelKey, Detector] = {}
+        detectors: dict[ModelKey, BoxDetector] = {}
         for camera in config.cameras:
             keys = [key_of(camera, models, role) for role in camera.models] if camera.name in models else []
             part = f"back end of {camera.name}"
@@ -67,7 +67,7 @@ def _check_models(camera: CameraConfig, models: Models) -> Iterator[Result]:
         yield passed(f"{model.id}, {model.height}x{model.width}, {len(model.classes)} classes")
 
 
-def _check_detector(key: ModelKey, detectors: dict[ModelKey, Detector], stack: ExitStack) -> Iterator[Result]:
+def _check_detector(key: ModelKey, detectors: dict[ModelKey, BoxDetector], stack: ExitStack) -> Iterator[Result]:
     started = time.monotonic()
     try:
         detector = detectors[key] = stack.enter_context(key.open())

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.core.errors import EdgeError
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Choice
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelKey
@@ -50,7 +50,7 @@ if __name__ == "__main__":
         Path("/proc/self/oom_score_adj").write_text("1000")  # If memory runs out, the service is spared.
     try:
         batched = sys.argv[4] == "True"
-        with Detector(ModelFile.load(Path(sys.argv[1])), sys.argv[2], batched=batched) as detector:  # type: ignore[arg-type]
+        with BoxDetector(ModelFile.load(Path(sys.argv[1])), sys.argv[2], batched=batched) as detector:  # type: ignore[arg-type]
             Path(sys.argv[3]).write_text(json.dumps([detector.precision, detector.step_down]), encoding="utf-8")
     except EdgeError as error:
         Path(sys.argv[3]).write_text(str(error), encoding="utf-8")

@@ -16,7 +16,7 @@ from edge.config.camera import Role
 from edge.core.errors import EdgeError, InputError, reason_of
 from edge.core.events import Fault, RaiseEvent
 from edge.model.backends import resolve
-from edge.model.detector import Detector
+from edge.model.detector import BoxDetector
 from edge.model.executor import Choice
 from edge.model.file import ModelFile
 from edge.model.model_set import ModelKey, Models, ModelSet, load_models
@@ -38,7 +38,7 @@ CPU_BACKENDS = ("openvino", "onnxruntime-cpu")
 @dataclass
 class Offer:
     models: Models
-    ready: dict[ModelKey, Detector]
+    ready: dict[ModelKey, BoxDetector]
     choices: dict[ModelKey, Choice]
     outcome: Future[None] = field(default_factory=Future)
 
