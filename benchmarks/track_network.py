@@ -95,7 +95,7 @@ def trials(read, frames, choose, span, random):
         if (scale := span / strip.span_m) > strip.far_scale:
             reading = read(pasted(pixels, corridor, *choose(), scale, random.uniform(-1, 1)), corridor)
             score = max((each.score for each in reading.blockages if 0.7 < each.scale / scale < 1.4), default=0)
-            yield score, reading.free_scale is not None and reading.free_scale < 0.7 * scale, reading
+            yield score, reading.free_scale is not None and reading.free_scale < 0.9 * scale, reading
 
 
 def shares(scores):

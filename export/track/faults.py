@@ -46,6 +46,7 @@ def dirt(stage: Stage) -> None:
     colour = paints.choice(
         [paints.like((35, 50, 70), 2), paints.like((20, 20, 20), 2), paints.earth(), paints.colour()]
     )
+    colour = paints.like(stage.tone(), 1.7) if paints.odds(0.3) else colour
     share = _blot(stage, 0.5) * paints.choice([1, 1, paints(0.85, 1)])
     layer = cv2.blur(paints.surface(stage.width, stage.height, colour, paints(0, 0.15)), (7, 7))
     stage.paint(layer, share)
@@ -110,6 +111,10 @@ def bonnet(stage: Stage) -> None:
     layer = paints.surface(stage.width, stage.height, stage.daylight(paints.colour()), paints(0, 0.25))
     stage.paint(cv2.blur(layer, (15, 3)), share)
     stage.no_rails[share > 0.5] = 255
+    # What stands behind it has its foot where it comes into view.
+    rim = np.where(share > 0.5, stage.body, np.uint8(0))
+    rim = cv2.dilate(rim, np.ones((int(0.2 * scene.near_span) + 1, 1), np.uint8), anchor=(0, 0))
+    stage.foot |= rim & stage.body
     stage.foot[share > 0.5] = stage.body[share > 0.5] = 0
 
 
@@ -144,4 +149,4 @@ def expose(stage: Stage) -> None:
 
 
 # With the share of samples that have each, in the order of drawing.
-FAULTS = ((fog, 0.025), (bonnet, 0.05), (glare, 0.08), (blur, 0.05), (dirt, 0.05), (blocks, 0.02))
+FAULTS = ((fog, 0.025), (bonnet, 0.05), (glare, 0.08), (blur, 0.05), (dirt, 0.06), (blocks, 0.02))

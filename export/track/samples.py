@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.ground import Ground
-from edge.cab.track.strip import CELL, COLUMNS, ROWS, Strip, middles
+from edge.cab.track.strip import CELL, COLUMNS, ROWS, SPAN, Strip, middles
 from edge.core.picture import BgrPicture
 from export.track.faults import FAULTS, expose
 from export.track.marks import MARKS, headlamp
@@ -22,6 +22,11 @@ from export.track.things import Sprite
 FOOT_M = 0.4
 # A thing that differs from the ground by less than this share of its brightness is not asked for.
 LEAST_CONTRAST = 0.07
+# Nor one for which that share, times the root of its area in the strip's pixels, is less than this.
+LEAST_SIGNAL = 0.7
+# Litter and stones of this size are harmless. Every other thing is at least so high.
+LITTER_M = (0.08, 0.24)
+LOWEST_M = 0.2
 # In spans: rails this near to the corridor's are on it, and this far are not.
 ON_RAILS = 0.11
 OFF_RAILS = 0.22
@@ -56,12 +61,14 @@ def staged(scene: Scene, paints: Paints) -> Stage:
     return stage
 
 
-def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None) -> None:
-    """Stands it where the rails are `span` apart: at that offset, or else clear of the vehicle."""
+def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None) -> bool:
+    """Stands it where the rails are `span` apart: at that offset, or else clear of the vehicle. True if it shows."""
     paints, pixels = stage.paints, sprite.pixels
     scale, longest_m = span / SPAN_M, paints.ratio(*sprite.longest_m)
     zoom, aspect = longest_m * scale / max(pixels.shape[:2]), paints.ratio(0.85, 1.18)
     width, height = max(round(pixels.shape[1] * zoom * aspect), 2), max(round(len(pixels) * zoom / aspect), 2)
+    if longest_m > LITTER_M[1]:
+        height = max(height, round(LOWEST_M * scale))
     if offset_m is None:
         offset_m = paints.side() * (width / scale / 2 + paints(1.65, 2.5))
     x, y = stage.project(np.array([(offset_m, stage.distance_m(span), 0)]))[0]
@@ -69,17 +76,17 @@ def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None
         pixels = cv2.resize(pixels, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR)
     pixels = cv2.copyMakeBorder(pixels[:, :: paints.side()], 2, 2, 2, 2, cv2.BORDER_CONSTANT)
-    pixels = cv2.GaussianBlur(pixels, (5, 5), paints(0.25, 1.0))
+    pixels = cv2.GaussianBlur(pixels, (5, 5), paints.ratio(0.25, 1.1))
     left, top = round(x - width / 2) - 2, round(y) - height - 2
     window = np.s_[max(top, 0) : max(top + height + 4, 0), max(left, 0) : max(left + width + 4, 0)]
     below = stage.pixels[window]
     if min(below.shape[:2]) < 2:
-        return
+        return False
     pixels = pixels[max(-top, 0) :, max(-left, 0) :][: len(below), : below.shape[1]].astype(np.float32)
     alpha, colours = pixels[..., 3] / 255, pixels[..., :3]
     solid = alpha > 0.3
     if not solid.any():
-        return
+        return False
     tone, own = stage.tone(window) + 2, colours.sum((0, 1)) / alpha.sum() + 2
     if paints.odds(0.2):
         gains = tone / own * paints.ratio(0.65, 1.5)
@@ -90,8 +97,12 @@ def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None
     before = below.astype(np.float32)
     below[:] = np.clip(before * (1 - alpha[..., None]) + colours * gains.astype(np.float32), 0, 255)
 
+    if longest_m <= LITTER_M[1]:
+        return False
+    # A faint thing has to be large, and a small one stark.
     contrast = np.abs(below[solid] - before[solid]).mean() / (tone.mean() + 20)
-    if contrast < LEAST_CONTRAST or max(width, height) < 3:
+    shows = contrast >= LEAST_CONTRAST and contrast * math.sqrt(solid.sum()) / max(span / SPAN, 1) >= LEAST_SIGNAL
+    if not shows:
         stage.unsure[window][solid] = 255
     # Whatever it hides is gone. Its own foot is widened, so that a thin thing fills a cell.
     stage.foot[window][solid] = 0
@@ -102,6 +113,7 @@ def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None
         low[-max(int(0.2 * scale), 1) :] = solid[-max(int(0.2 * scale), 1) :]
     reach = int(0.1 * scale) | 1
     stage.foot[window] |= cv2.dilate(low * np.uint8(255), np.ones((reach, reach), np.uint8))
+    return bool(shows)
 
 
 def _shadow(stage: Stage, x: float, y: float, width: int, scale: float) -> None:
@@ -161,8 +173,10 @@ def lesson(scene: Scene, paints: Paints, sprites: Sequence[Sprite]) -> Sample:
     if paints.odds(0.05):
         end_track(stage)
     near = stage.scene.near_span
+    for _ in range(paints.randint(1, 5) * paints.odds(0.15 * busy)):
+        put(stage, Sprite(paints.choice(sprites).pixels, LITTER_M), paints.ratio(24, near), paints(-1.8, 1.8))
     least = min(max(12, min(stage.scene.seen_span, near / 2) * 0.7), near)
-    spans = [paints.ratio(least, near * 1.08) for _ in range(paints.choice([0, 0, 1, 1, 2, 2, 3, 4]))]
+    spans = [paints.ratio(least, near * 1.08) for _ in range(paints.choice([0, 0, 0, 1, 1, 2, 2, 3, 4]))]
     for span in sorted(spans):
         put(stage, paints.choice(sprites), span, paints(-1.8, 1.8) if paints.odds(0.82) else None)
     if paints.odds(0.07):

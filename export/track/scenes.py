@@ -31,6 +31,8 @@ TRAM_STRETCHES = (45, 9)
 WINTER_STRETCHES = (60, 12)
 # Traffic crosses the track in the first frames by day, and not all of it has boxes.
 TRAM_CROSSED = range(14)
+# The last frames in winter show a buffer stop.
+WINTER_AT_BUFFERS = 3
 # Of a user's ride, a frame is taken this often, and less often if that would be too many.
 OWN_EVERY_S = 0.25
 MOST_OWN_FRAMES = 800
@@ -137,7 +139,8 @@ def real(data: Path) -> Iterator[tuple[str, bool, Scene]]:
         if part == "day":
             scenes = [None if index in TRAM_CROSSED else each for index, each in enumerate(scenes)]
         yield from _split(f"tram-{part}", scenes, *TRAM_STRETCHES)
-    yield from _split("winter", ridden(_pictures(sorted((data / "cab/winter").glob("*.jpg")))), *WINTER_STRETCHES)
+    paths = sorted((data / "cab/winter").glob("*.jpg"))[:-WINTER_AT_BUFFERS]
+    yield from _split("winter", ridden(_pictures(paths)), *WINTER_STRETCHES)
     for name, label in json.loads((data / "cab/rails/labels.json").read_text()).items():
         if name.startswith("still_"):
             lines = np.array(label["left"]), np.array(label["right"])

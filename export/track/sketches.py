@@ -25,6 +25,14 @@ def sketched(paints: Paints) -> Scene:
     return Scene(pixels, horizon / FINENESS, spread, spans / FINENESS, centres / FINENESS, 10)
 
 
+def _photographed(stage: Stage) -> np.ndarray:
+    """A scrap of a photograph, repeated over the ground."""
+    paints = stage.paints
+    pixels_per_m = paints.ratio(20, 60)
+    xs, ys = stage.across_m * pixels_per_m + 500, stage.depths * (SPAN_M * pixels_per_m * paints.ratio(0.3, 3))
+    return cv2.remap(paints.scrap(64, 64, 0.06, 0.25), xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
 def _ground(stage: Stage) -> None:
     paints, across, pixel_m = stage.paints, stage.across_m, (SPAN_M / stage.spans)[:, None]
 
@@ -42,6 +50,13 @@ def _ground(stage: Stage) -> None:
     colour = paints.green() if bed == "grass" else paints.earth()
     ground = tinted(light, colour)
     verge = tinted(1 + paints(0.1, 0.35) * noise(0.5, 0.4) + stones / 2, paints.choice([paints.green, paints.earth])())
+    if paints.odds(0.5):
+        verge = mixed(verge, _photographed(stage), np.full_like(light, paints(0.4, 1)))
+    if paints.odds(0.5):
+        # Real grain, without the photograph's shapes.
+        grey = cv2.cvtColor(_photographed(stage), cv2.COLOR_BGR2GRAY).astype(np.float32)
+        grain = grey - cv2.blur(grey, (15, 15))
+        ground = tinted(light + np.tanh(grain / (2 * grain.std() + 1)) * paints(0.15, 0.6), colour)
     second_m = paints.side() * paints(3.3, 4.6) if paints.odds(0.5) else 0
     tracks = across if not second_m else np.where(np.abs(across) < np.abs(across - second_m), across, across - second_m)
     ground = mixed(verge, ground, band(tracks, paints(1.2, 3) + paints(0, 0.25) * noise(1, 0.5)))

@@ -72,7 +72,8 @@ def sprites(paints: Paints, furniture: Sequence[tuple[bool, np.ndarray]], count:
         (14, lambda: _person(paints)),
         (12, lambda: _rock(paints)),
         (12, lambda: _lump(paints)),
-        (7, lambda: _tree(paints)),
+        (4, lambda: _mud(paints)),
+        (8, lambda: _tree(paints)),
         (5, lambda: _frame(paints)),
         (7, lambda: _solid(paints)),
         (6, lambda: _vehicle(paints)),
@@ -160,6 +161,13 @@ def _rock(paints: Paints) -> Sprite:
         for start, end in zip(outline, np.roll(outline, 1, 0), strict=True):
             drawing.shape(np.array([start, end, peak]), paints.like(colour, facets))
     return _sprite(drawing.lit(paints(0.08, 0.35)), *((1, 3.2) if heap else (0.5, 1.5)))
+
+
+def _mud(paints: Paints) -> Sprite:
+    """A slide of earth or sand, which has no sharp edge."""
+    drawing = _Drawing(paints)
+    drawing.shape((_outline(paints, 20, paints(0.3, 0.9)) - SIZE / 2) * 0.85 + SIZE / 2, paints.earth())
+    return _sprite(cv2.GaussianBlur(drawing.lit(paints(0.03, 0.3)), (0, 0), paints(0.5, 2.5)), 1.2, 3.5)
 
 
 def _lump(paints: Paints) -> Sprite:

@@ -23,8 +23,7 @@ from export.track.sketches import sketched
 from export.track.things import sprites
 from export.training.optimiser import Muon
 
-# Of foot, body, unreadable and rails.
-LOSS_WEIGHTS = (12.0, 1.5, 1.5, 0.5)
+LOSS_WEIGHTS = {"foot": 7.0, "body": 1.5, "unreadable": 2.0, "rails": 0.6, "missed": 9.0, "false alarm": 0.3}
 WARM_UP_STEPS = 60
 # The weights that are kept are the mean of about this many steps.
 AVERAGED_STEPS = 400
@@ -83,12 +82,12 @@ def train(network: TrackNetwork, lessons: Lessons, minutes: float, rate: float, 
         optimiser.step()
         with torch.no_grad():
             torch._foreach_lerp_(kept, live, max(1 / AVERAGED_STEPS, 10 / (step + 9)))
-            false_alarms = (answers[0][:, 0].sigmoid() * ((cells[:, 0] == 0) & (cells[:, 3] == 1))).amax((1, 2))
+            false_alarms = _worst_false_alarm(answers[0], cells.float()).sigmoid()
             lessons.learn_from(batch, losses.sum(1).numpy(), false_alarms.numpy())
             total += losses.mean(0)
         if step % REPORT_STEPS == 0 or left < 0:
-            means = (total / ((step - 1) % REPORT_STEPS + 1)).numpy().round(3)
-            print(f"step {step}: foot, body, unreadable and rails losses {means}", flush=True)
+            means = zip(LOSS_WEIGHTS, total / ((step - 1) % REPORT_STEPS + 1), strict=True)
+            print(f"step {step}, losses:", ", ".join(f"{name} {loss:.3f}" for name, loss in means), flush=True)
             total.zero_()
             save(mean, output)
         if left < 0:
@@ -96,8 +95,17 @@ def train(network: TrackNetwork, lessons: Lessons, minutes: float, rate: float, 
 
 
 def _losses(cell_logits: Tensor, rail_logits: Tensor, cells: Tensor, rails: Tensor) -> Tensor:
-    """For each sample and each kind of answer."""
+    """For each sample and each of LOSS_WEIGHTS."""
     entropy = functional.binary_cross_entropy_with_logits
     by_cell = entropy(cell_logits, cells[:, :3], cells[:, 3:], reduction="none").mean((2, 3))
-    by_row = entropy(rail_logits, rails[:, 0], rails[:, 1], reduction="none").mean(1, keepdim=True)
-    return torch.cat([by_cell, by_row], 1) * torch.tensor(LOSS_WEIGHTS)
+    by_row = entropy(rail_logits, rails[:, 0], rails[:, 1], reduction="none").mean(1)
+    # The reader goes by the highest cell, so that is taught too: high near each foot, and low on all the rest.
+    peaks = functional.max_pool2d(cell_logits[:, 0], 3, 1, 1)
+    missed = (functional.softplus(-peaks) * cells[:, 0] * cells[:, 3]).mean((1, 2))
+    false_alarm = functional.softplus(_worst_false_alarm(cell_logits, cells))
+    return torch.column_stack([by_cell, by_row, missed, false_alarm]) * torch.tensor(list(LOSS_WEIGHTS.values()))
+
+
+def _worst_false_alarm(cell_logits: Tensor, cells: Tensor) -> Tensor:
+    is_bare = (functional.max_pool2d(cells[:, 0], 5, 1, 2) == 0) & (cells[:, 3] == 1)
+    return torch.where(is_bare, cell_logits[:, 0], -30).amax((1, 2))

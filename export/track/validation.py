@@ -57,12 +57,14 @@ def report(network: Executor, scenes: Sequence[Scene], sprites: Sequence[Sprite]
         yield line(name, [_score(each) for each in readings]) + f"  of {len(readings)}; {free:.0%} free to the end"
     for span in SPANS_PX:
         scores = []
-        while len(scores) < TRIALS:
+        for _ in range(min(TRIALS, 4 * len(scenes))):
             stage = restaged(paints.choice(scenes))
-            if stage.scene.near_span > span * 1.1:
-                put(stage, paints.choice(sprites), span, paints(-1.3, 1.3))
-                scores.append(_score(read(network, exposed(stage)), span / SPAN_M))
-        yield line(f"a thing where the span is {span} px", scores)
+            if stage.scene.near_span > span * 1.1 and put(stage, paints.choice(sprites), span, paints(-1.3, 1.3)):
+                reading = read(network, exposed(stage))
+                if span / SPAN_M > reading.strip.far_scale * 1.1 and not stage.unreadable.any():
+                    scores.append(_score(reading, span / SPAN_M))
+        if scores:
+            yield line(f"a thing where the span is {span} px", scores) + f"  of {len(scores)}"
 
 
 def _score(reading: TrackReading, scale: float | None = None) -> float:

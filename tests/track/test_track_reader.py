@@ -59,11 +59,14 @@ def test_a_thing_is_measured_and_ends_the_sight(offset_m, distance_m):
     )
 
 
-def test_only_the_foot_counts():
+def test_only_a_foot_in_the_path_is_a_blockage():
     answers = Answers()
     answers.stand(1.95, 20)
-    answers.mark(BODY, answers.camera.box(0, 40))
+    answers.mark(BODY, answers.camera.box(0, 40, width_m=0.25))
     assert (answers.read().blockages, answers.read().limit) == ((), "range")
+    answers.mark(BODY, answers.camera.box(0, 30, width_m=1))
+    assert answers.read().blockages == ()
+    assert answers.sight() == (pytest.approx(30, rel=0.15), "hidden")
 
 
 def test_the_nearest_fault_ends_the_sight():

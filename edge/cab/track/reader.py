@@ -19,6 +19,7 @@ LIKELY = 0.7
 PLAIN = 0.95
 # Where the rails are fewer pixels apart, a thing of half a metre is too often missed to call the track free.
 LEAST_SPAN_PX = 22.0
+COVERED = 0.85
 UNREADABLE = 0.5
 RAILS_SHOW = 0.4
 # The vehicle's own bonnet may hide the rails from the picture's lower edge to this share of its scale.
@@ -92,8 +93,10 @@ def read_track(strip: Strip, cell_logits: np.ndarray, rail_logits: np.ndarray) -
     # At the lower edge, the vehicle's sides may be outside the picture and its bonnet inside.
     skipped = _leading(~whole | no_rails & (scales[1:] > BONNET_SHARE * scales[-1]))
     spoilt = (cv2.blur(unreadable * inside, (2, 2))[:, in_path] > UNREADABLE).any(1)
+    # Something large hides the track itself, wherever its foot may be.
+    covered = (cv2.blur(body, (3, 3))[:, np.abs(middles(offsets_m)) < strip.span_m / 2] > COVERED).any(1)
     ends: dict[Limit, float] = {
-        "hidden": blockages[0].scale if blockages else 0,
+        "hidden": max(blockages[0].scale if blockages else 0, _first(covered & on_ground, scales)),
         "unreadable": _first(spoilt & on_ground, scales),
         "no rails": _first(no_rails & ~skipped & whole & on_ground, scales),
         "range": max(_first(~whole & ~skipped, scales), least_scale(strip)),

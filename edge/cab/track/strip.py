@@ -33,6 +33,8 @@ MOST_VERGE_SQUEEZE = 3.5
 BAND_RATIO = 1.6
 # A band has this many pixels along each of the strip's, and is smoothed, against aliasing.
 OVERSAMPLING = 2.2
+# With fewer, the rest is taken as it is.
+SMOOTHED_FROM = 1.65
 # On a scale of logarithms, an edge is as strong in the shade as in the sun.
 LOGARITHMS = np.round(255 * np.log1p(np.arange(256) / 16) / math.log1p(255 / 16)).astype(np.uint8)
 
@@ -119,6 +121,8 @@ class Strip:
         first, end = max(self.far_row - ROOM_ROWS, 0), ROWS
         while end > first:
             start = max(min(int(self.scales.searchsorted(self.scales[end] / BAND_RATIO)), end - 1), first)
+            if self.scales[end] * self.span_m / SPAN < SMOOTHED_FROM:
+                start = first
             self._cut_band(picture, slice(start, end), pixels)
             end = start
         return pixels
@@ -155,7 +159,7 @@ class Strip:
         height = math.ceil(region.height / max(down / OVERSAMPLING, 1))
         scaled = np.empty((height, width, 3), np.uint8)
         picture.render(region, scaled)
-        if across > 0.75 * OVERSAMPLING:
+        if across > SMOOTHED_FROM:
             cv2.GaussianBlur(scaled, (3, 3), 0, dst=scaled)
         xs, ys = (xs - region.x0) * (width / region.width) - 0.5, (ys - region.y0) * (height / region.height) - 0.5
         cv2.remap(scaled, xs, ys, cv2.INTER_LINEAR, dst=pixels[band], borderMode=cv2.BORDER_REPLICATE)
