@@ -18,6 +18,7 @@ from edge.cab.geometry.corridor import CorridorTracker
 from edge.cab.track import reader
 from edge.cab.track.strip import Strip
 from edge.config import CabConfig
+from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.picture import BgrPicture, Frame
 from edge.model.executor import Executor
 from edge.model.network_file import NetworkFile
@@ -30,7 +31,7 @@ SPANS_PX = 100, 50, 25
 THRESHOLDS = sorted({reader.DOUBT, 0.5, reader.LIKELY, 0.9, reader.PLAIN})
 
 
-def opened(path=reader.NETWORK):
+def opened(path=SHIPPED_NETWORKS["track"]):
     network = Executor(NetworkFile.load(path), "openvino")
 
     def read(picture, corridor):

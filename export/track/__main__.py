@@ -12,7 +12,7 @@ import numpy as np
 import torch
 import typer
 
-from edge.cab.track.reader import NETWORK
+from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.errors import EdgeError, InputError
 from edge.model.executor import Executor
 from edge.model.network_file import NetworkFile
@@ -64,7 +64,7 @@ def main(
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(seed)
-    start = start or (NETWORK if adapt else None)
+    start = start or (SHIPPED_NETWORKS["track"] if adapt else None)
     network = load(start) if start else TrackNetwork()
 
     def made(name: str, make: Callable[[], Made]) -> Made:

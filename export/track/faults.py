@@ -118,6 +118,24 @@ def bonnet(stage: Stage) -> None:
     stage.foot[share > 0.5] = stage.body[share > 0.5] = 0
 
 
+def lettering(stage: Stage) -> None:
+    """A recorder's date and speed, across the near track."""
+    paints = stage.paints
+    text = "".join(paints.choices("0123456789:-/ KMHNE", k=paints.randint(6, 24)))
+    corner = paints.randint(0, stage.width // 2), int(stage.height - paints(0.02, 0.25) * stage.scene.near_span)
+    size, ink = stage.scene.near_span * paints(0.002, 0.005), paints.choice([(255, 255, 255), (0, 230, 255)])
+    for colour, thickness in (((0, 0, 0), paints.randint(1, 2)), (ink, 1)):
+        cv2.putText(stage.pixels, text, corner, cv2.FONT_HERSHEY_SIMPLEX, size, colour, thickness, cv2.LINE_AA)
+
+
+def flakes(stage: Stage) -> None:
+    """Snow and rain in the air, and specks on the glass."""
+    paints, size = stage.paints, stage.paints(2, 7)
+    noise = paints.noise(stage.width, stage.height, size * 2, size * paints.ratio(2, 8))
+    share = np.clip(noise - cv2.blur(noise, (9, 9)) + noise / 3 - paints(1, 1.8), 0, paints(0.3, 0.7))
+    stage.paint(tinted(np.ones_like(share), paints.like((200, 200, 200)) if paints.odds(0.8) else (30, 30, 30)), share)
+
+
 def expose(stage: Stage) -> None:
     """Another camera's colours, sharpness, noise and compression."""
     paints, pixels = stage.paints, stage.pixels
@@ -149,4 +167,13 @@ def expose(stage: Stage) -> None:
 
 
 # With the share of samples that have each, in the order of drawing.
-FAULTS = ((fog, 0.025), (bonnet, 0.05), (glare, 0.08), (blur, 0.05), (dirt, 0.06), (blocks, 0.02))
+FAULTS = (
+    (fog, 0.025),
+    (flakes, 0.04),
+    (bonnet, 0.05),
+    (glare, 0.08),
+    (blur, 0.05),
+    (dirt, 0.06),
+    (blocks, 0.02),
+    (lettering, 0.025),
+)

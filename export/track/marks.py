@@ -140,6 +140,30 @@ def other_rails(stage: Stage) -> None:
         stage.paint(layer, stage.mask(*outlines) * paints(0.5, 0.9))
 
 
+def fittings(stage: Stage) -> None:
+    """Slide chairs, check rails, joints, grease and melted snow, which hug the rails."""
+    paints, near_m = stage.paints, stage.somewhere(16) * 0.9
+    far_m, inner, outer = near_m + paints.ratio(0.6, 12), SPAN_M / 2 - paints(0, 0.3), SPAN_M / 2 + paints(0, 0.3)
+    sides = paints.choice([(-1, 1), (-1, 1), (-1,), (1,)])
+    mask = stage.mask(*(stage.lane(near_m, far_m, (side * inner, 0), (side * outer, 0)) for side in sides))
+    mask *= np.clip(paints.noise(stage.width, stage.height, paints(8, 30), paints(2, 4)) + paints(0.5, 2), 0, 1)
+    colour = paints.choice([paints.like((30, 30, 32)), paints.like((30, 30, 32)), paints.earth(), (220, 220, 220)])
+    layer = paints.surface(stage.width, stage.height, stage.daylight(colour), 0.25)
+    stage.paint(layer, mask * stage.off_rails if paints.odds(0.7) else mask * 0.8)
+
+
+def reflections(stage: Stage) -> None:
+    """Of lamps in wet ground and rails, or of the cab in its windscreen."""
+    paints, glow = stage.paints, np.zeros_like(stage.pixels)
+    colour = [each * paints(0.3, 1) for each in paints.choice([(255, 255, 255), (90, 200, 255), paints.colour()])]
+    for _ in range(paints.randint(1, 4)):
+        offset_m = paints.choice([paints(-1.8, 1.8), paints.side() * SPAN_M / 2])
+        x, y = stage.project(np.array([(offset_m, stage.somewhere(), 0)]))[0]
+        axes = int(paints.ratio(1, 10)), int(paints.ratio(2, 35))
+        cv2.ellipse(glow, (int(x), int(y)), axes, paints.gauss(0, 8), 0, 360, colour, cv2.FILLED)
+    stage.pixels = cv2.add(stage.pixels, cv2.blur(glow, (paints.randint(3, 9), paints.randint(5, 15))))
+
+
 def own_patch(stage: Stage) -> None:
     """Track pasted onto itself, so that a paste's edge alone means nothing."""
     paints, scene = stage.paints, stage.scene
@@ -164,7 +188,7 @@ def platform(stage: Stage) -> None:
     near_m = stage.nearest_m * 0.9 if paints.odds(0.5) else stage.somewhere()
     far_m = near_m + paints.ratio(20, 400)
     is_platform = paints.odds(0.6)
-    x, top = (paints(1.58, 1.85), paints(0.2, 1.1)) if is_platform else (paints(1.9, 2.9), paints(1, 4))
+    x, top = (paints(1.48, 1.85), paints(0.2, 1.1)) if is_platform else (paints(1.9, 2.9), paints(1, 4))
     face = [stage.lane(near_m, far_m, (side * x, 0), (side * x, top))]
     face.append(
         np.array([(side * x, near_m, 0), (side * x, near_m, top), (side * 5, near_m, top), (side * 5, near_m, 0)])
@@ -199,8 +223,10 @@ MARKS = (
     (weeds, 0.12),
     (deck, 0.2),
     (other_rails, 0.22),
+    (fittings, 0.14),
     (plates, 0.25),
     (own_patch, 0.08),
     (platform, 0.18),
     (shade, 0.35),
+    (reflections, 0.06),
 )

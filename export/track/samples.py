@@ -88,7 +88,7 @@ def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None
     if not solid.any():
         return False
     tone, own = stage.tone(window) + 2, colours.sum((0, 1)) / alpha.sum() + 2
-    if paints.odds(0.2):
+    if paints.odds(0.17):
         gains = tone / own * paints.ratio(0.65, 1.5)
     else:
         gains = stage.light(window) ** paints(0.3, 1) * paints.ratio(0.6, 1.3) * (tone / tone.mean()) ** paints(0, 0.7)

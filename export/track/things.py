@@ -76,7 +76,7 @@ def sprites(paints: Paints, furniture: Sequence[tuple[bool, np.ndarray]], count:
         (8, lambda: _tree(paints)),
         (5, lambda: _frame(paints)),
         (7, lambda: _solid(paints)),
-        (6, lambda: _vehicle(paints)),
+        (8, lambda: _vehicle(paints)),
         (3, lambda: _simulated(paints)),
     ]
     made = (draw() for _, draw in paints.choices(kinds, [weight for weight, _ in kinds], k=count))

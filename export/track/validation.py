@@ -68,8 +68,5 @@ def report(network: Executor, scenes: Sequence[Scene], sprites: Sequence[Sprite]
 
 
 def _score(reading: TrackReading, scale: float | None = None) -> float:
-    if scale:
-        counted = [each for each in reading.blockages if 1 / SAME_PLACE < each.scale / scale < SAME_PLACE]
-    else:
-        counted = [each for each in reading.blockages if each.scale >= reader.least_scale(reading.strip)]
+    counted = [each for each in reading.blockages if not scale or 1 / SAME_PLACE < each.scale / scale < SAME_PLACE]
     return max((each.score for each in counted), default=0)

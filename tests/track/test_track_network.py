@@ -10,6 +10,7 @@ from edge.cab.geometry.corridor import CorridorTracker
 from edge.cab.track import reader
 from edge.cab.track.strip import Strip
 from edge.config import CabConfig
+from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.picture import BgrPicture, Frame
 from edge.model.executor import Executor
 from edge.model.network_file import NetworkFile
@@ -20,7 +21,7 @@ from edge.simulator.scenario import Walker
 
 @pytest.fixture(scope="module")
 def read():
-    with Executor(NetworkFile.load(reader.NETWORK), "openvino") as network:
+    with Executor(NetworkFile.load(SHIPPED_NETWORKS["track"]), "openvino") as network:
 
         def read(pixels, corridor, config=None):
             strip = Strip.along(corridor, config or CabConfig())

@@ -8,8 +8,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from edge.cab.track.reader import NETWORK  # noqa: E402
 from edge.cab.track.strip import CELL  # noqa: E402
+from edge.config.camera import SHIPPED_NETWORKS  # noqa: E402
 from edge.core.errors import InputError  # noqa: E402
 from edge.model.network_file import NetworkFile, relative_error  # noqa: E402
 from edge.simulator.ride import Ride  # noqa: E402
@@ -42,8 +42,8 @@ def test_a_things_foot_is_marked_where_it_was_put(seed):
 
 
 def test_the_shipped_file_can_be_trained_further():
-    for answer in NetworkFile.load(NETWORK).answers:
-        cells, _ = load(NETWORK).eval()(torch.from_numpy(answer["strip"]))
+    for answer in NetworkFile.load(SHIPPED_NETWORKS["track"]).answers:
+        cells, _ = load(SHIPPED_NETWORKS["track"]).eval()(torch.from_numpy(answer["strip"]))
         assert relative_error(cells.detach().numpy(), answer["cells"]) < 0.01
 
 
@@ -53,7 +53,7 @@ def test_adapting_to_a_clear_ride_writes_another_network(tmp_path, furniture):
     done = subprocess.run([sys.executable, "-m", "export.track", *options], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("clear, as filmed") == 2
-    assert NetworkFile.load(output).id != NetworkFile.load(NETWORK).id
+    assert NetworkFile.load(output).id != NetworkFile.load(SHIPPED_NETWORKS["track"]).id
 
 
 def test_a_ride_without_rails_is_refused(tmp_path, furniture):

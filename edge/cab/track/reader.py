@@ -1,15 +1,12 @@
 """From the track network's answers to how far the track is free, and what blocks it."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from edge.cab.track.strip import CELL, Strip, middles
-
-NETWORK = Path(__file__).with_name("network.onnx")
 
 # A blockage with this score shortens the sight.
 DOUBT = 0.3
