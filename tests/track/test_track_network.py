@@ -100,4 +100,4 @@ def test_a_corridor_beside_the_rails_is_not_free(read, line, aside_m):
     ride, corridor = line
     reading = read(ride.frame(0), replace(corridor, centres=corridor.centres + aside_m * corridor.scales))
     assert free_m(reading) < 20
-    assert worst(reading) < reader.LIKELY
+    assert not reading.rails_scale or corridor.ground.distance_of(reading.rails_scale) < 20
