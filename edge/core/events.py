@@ -14,6 +14,7 @@ from edge.core.motion import Motion
 
 if TYPE_CHECKING:  # Dispatch reads events, and needs no OpenCV.
     from edge.core.picture import Picture
+from edge.core.wording import obstacle_name
 
 VERSION = 1
 EventType = Literal["state", "obstacle", "wagon", "train", "fault", "loss"]
@@ -88,7 +89,7 @@ def describe(kind: str, details: dict[str, Any]) -> str:
         where = f"{'moving in' if details.get('moving_in') else details['zone']}, {details['distance_m']:.0f} m"
         if details.get("corridor", "seen") != "seen":
             where += f", corridor {details['corridor']}"
-        return f"obstacle {details['obstacle']} {details['phase']}: {', '.join(details['labels'])} ({where})"
+        return f"obstacle {details['obstacle']} {details['phase']}: {obstacle_name(details['labels'])} ({where})"
     if kind == "wagon":
         labels = Counter(finding["label"] for finding in details["findings"])
         notes = [f"{count} {label}" for label, count in labels.most_common()] + list(details["reasons"])

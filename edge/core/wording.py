@@ -1,0 +1,73 @@
+"""The words and colours that people are shown, on the unit's pages and in videos."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+# Red, green and blue. They are those of dispatch too.
+STATE_COLOURS = {
+    "clear": (27, 127, 69),
+    "caution": (242, 176, 30),
+    "fault": (123, 63, 179),
+    "danger": (197, 34, 31),
+}
+# Of writing on those colours.
+STATE_INKS = {state: (22, 32, 44) if state == "caution" else (255, 255, 255) for state in STATE_COLOURS}
+# A hazard is marked in the colour of the state that it causes.
+ZONE_STATES = {"track": "danger", "margin": "caution"}
+
+URGENCY_WORDS = {"notice": "Notice", "warning": "Prepare to stop", "brake": "Brake"}
+REASON_WORDS = {
+    "covered": "Camera covered",
+    "frozen": "Picture frozen",
+    "invalid_output": "Detector has failed",
+    "dirty_lens": "Dirt on the lens",
+    "resized": "Camera has restarted",
+    "no_frames": "No picture from the camera",
+    "stale": "Picture too old",
+    "starting": "Starting",
+    "stopping": "Stopping",
+    "ended": "Recording has ended",
+    "no_camera": "No camera faces this way",
+    "waking": "Changing camera",
+    "standby": "On standby",
+    "too_close": "Too close to see",
+    "coupling": "Wagons ahead",
+    "unconfirmed": "Something may be on the track",
+    "moving_in": "Moving towards the track",
+    "in_margin": "Close to the track",
+    "too_many_objects": "Too much in view to check",
+    "still_picture": "Picture is not changing",
+    "no_rails": "Rails not found",
+    "no_speed": "Speed unknown",
+    "no_direction": "Direction unknown",
+    "short_sight": "Cannot see far ahead",
+    "inspecting": "Inspecting a train",
+    "train_failed": "A train has failed",
+    "train_incomplete": "A train was not fully inspected",
+    "silent": "Camera gives no lines",
+}
+# For a cab's states that have no reason.
+STATE_WORDS = {"clear": "Track free", "danger": "On the track"}
+
+# A detector's second name for a thing is mostly a mistake, so the name that matters most to a driver wins.
+NAMES_BY_RANK = "person", "train", "truck", "bus", "car", "motorcycle", "bicycle", "horse", "cow", "sheep", "dog"
+UNNAMED = "obstacle"
+
+
+def reason_words(state: str, reason: str | None) -> str:
+    """What stands beside the state's own word."""
+    if reason is None:
+        return STATE_WORDS.get(state, "")
+    return REASON_WORDS.get(reason) or reason.replace("_", " ").capitalize()
+
+
+def obstacle_name(labels: Iterable[str]) -> str:
+    """One name for a thing with several labels: by rank, and then the one given most often, or first."""
+    counts = Counter(label for label in labels if label != UNNAMED)
+    ranks = {name: rank for rank, name in enumerate(NAMES_BY_RANK)}
+    return min(counts, key=lambda label: (ranks.get(label.casefold(), len(ranks)), -counts[label]), default=UNNAMED)
+
+
+def distance_words(metres: float, *, is_assumed: bool) -> str:
+    """A distance is assumed until the lens's field of view is set or learnt."""
+    return f"{metres:.0f} m (assumed)" if is_assumed else f"{metres:.0f} m"
