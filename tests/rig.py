@@ -10,7 +10,7 @@ from edge.cli.demo.broker import Subscriber
 from edge.cli.demo.pseudo_terminal import PseudoTerminal
 from edge.config import CameraConfig
 
-SERIAL_FIELDS = ["format", "unit", "mode", "seq", "state", "distance", "sight", "age", "flags"]
+SERIAL_FIELDS = ["format", "unit", "mode", "seq", "state", "distance", "sight", "age", "flags", "urgency"]
 
 
 def eventually(condition, patience_s=40):

@@ -13,6 +13,7 @@ from edge.cab.pipeline import CabPipeline
 from edge.config import camera_from_options
 from edge.core.errors import EdgeError
 from edge.core.picture import Frame
+from edge.core.state import Provenance, Urgency
 from edge.model.backends import BackendName
 from edge.model.model_set import ModelSet
 
@@ -43,6 +44,10 @@ class Verdict:
     """The obstacles that began, changed or ended in this frame."""
     record: dict[str, Any] = field(repr=False)
     """All that `edge replay` prints of a frame."""
+    urgency: Urgency | None = None
+    """None if there is no alarm."""
+    distances: Provenance | None = None
+    """Whether the field of view, by which every distance scales, is set, learnt or assumed."""
 
 
 class Cab:
@@ -76,7 +81,17 @@ class Cab:
         record = report.record
         objects = [SeenObject(**each) for each in record["objects"]]
         events = [{"type": event.type, **event.details} for event in report.events]
-        return Verdict(record["state"], report.reason, report.distance_m, report.sight_m, objects, events, record)
+        return Verdict(
+            record["state"],
+            report.reason,
+            report.distance_m,
+            report.sight_m,
+            objects,
+            events,
+            record,
+            report.urgency,
+            report.distances,
+        )
 
     def close(self) -> None:
         self._pipeline = None

@@ -19,14 +19,14 @@ from edge.cab.track.visibility import visible_scale
 from edge.cab.tracking.evidence import sightings_on
 from edge.cab.tracking.obstacles import ObstacleLog, time_to_impact_s
 from edge.cab.tracking.placement import Sighting, Zone
-from edge.cab.tracking.track import Phase, Step, Track
+from edge.cab.tracking.track import Phase, Step
 from edge.cab.tracking.tracker import Tracker
+from edge.cab.urgency import Urgencies, is_coupling
 from edge.cab.view_schedule import LONGEST_STEP_S, RECENT_S, ViewPlan, ViewSchedule
 from edge.cab.views import Crop, Views
 from edge.config import CabConfig
-from edge.core.motion import KMH_PER_MPS
 from edge.core.picture import Frame, Region
-from edge.core.state import State
+from edge.core.state import State, most_urgent
 from edge.model.detections import Detections
 
 # A source with frames this far apart has time for every view, and cannot wait for a crop's turn.
@@ -68,6 +68,7 @@ class CabInspector:
         self._dirt = Dirt(config.vehicle_width_m)
         self._corridors = CorridorTracker(config, mounting)
         self._tracker = Tracker(config)
+        self._urgencies = Urgencies(config)
         self._obstacles = ObstacleLog()
         self._looks: deque[Look] = deque()
         self._corridor: Corridor | None = None
@@ -158,13 +159,15 @@ class CabInspector:
             dirt_m = corridor.ground.distance_of(look.dirt_scale)
             sightings = [each for each in sightings if not (each.is_blockage and each.nearest_m >= dirt_m)]
             self._tracker.forget_unnamed(dirt_m)
-        self._tracker.update(sightings, Step(look.views, speed_mps, corridor.ground.nearest_m))
+        step = Step(look.views, speed_mps, corridor.ground.nearest_m)
+        self._tracker.update(sightings, step)
         alarming = [track for track in self._tracker.tracks if track.alarm.zone]
+        urgencies = self._urgencies.update(alarming, step, 1.0)
 
         sight_m = max(min(corridor.seen_m, corridor.ground.distance_of(look.far_scale)), 0.0)
         stopping_m = None if speed_mps is None else config.stopping_distance_m(speed_mps)
         on_track = [track for track in alarming if track.alarm.zone is Zone.TRACK]
-        dangers = [track for track in on_track if not self._is_coupling(track, speed_mps)]
+        dangers = [track for track in on_track if not is_coupling(track, speed_mps, config)]
         reasons = {"too_close": all(track.phase is Phase.TOO_CLOSE for track in dangers)} if dangers else {
             "coupling": bool(on_track),
             "unconfirmed": any(track.is_suspected for track in self._tracker.tracks),
@@ -178,12 +181,13 @@ class CabInspector:
         }  # fmt: skip
         reason = next((name for name, holds in reasons.items() if holds), None)
         circumstances = {
+            "distances": "set" if "field_of_view_deg" in config.model_fields_set else "assumed",
             "corridor": corridor.basis,
             "sight_m": round(sight_m, 1),
             "stopping_distance_m": None if stopping_m is None else round(stopping_m, 1),
         }
         distance_m = min((round(track.distance_m, 1) for track in dangers or on_track or alarming), default=None)
-        events = self._obstacles.update(frame, alarming, circumstances)
+        events = self._obstacles.update(frame, urgencies, circumstances)
         if look.dirt_scale and not dangers:
             return frame_report(frame, State.FAULT, DIRTY, events=events)
         return frame_report(
@@ -193,6 +197,7 @@ class CabInspector:
             [each for each in sightings if each.zone or not each.is_blockage],
             events,
             **circumstances,
+            urgency=most_urgent(urgencies.values()),
             distance_m=distance_m,
             time_to_impact_s=time_to_impact_s(distance_m, speed_mps),
             rails=corridor.rails(config, look.far_scale),
@@ -220,7 +225,3 @@ class CabInspector:
             if view:
                 sighting.zoom, sighting.looked_s = views.crops[view - 1].zoom, views.looked_s[view - 1]
         return sightings
-
-    def _is_coupling(self, track: Track, speed_mps: float | None) -> bool:
-        is_slow = speed_mps is not None and speed_mps * KMH_PER_MPS < self._config.coupling_speed_kmh
-        return is_slow and track.label.casefold() in self._config.rolling_stock

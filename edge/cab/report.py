@@ -7,7 +7,7 @@ from typing import Any
 from edge.cab.tracking.placement import Sighting
 from edge.core.events import Event
 from edge.core.picture import Frame, SquarePicture
-from edge.core.state import State
+from edge.core.state import Provenance, State, Urgency
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ class FrameReport:
     distance_m: float | None = None
     sight_m: float | None = None
     events: Sequence[Event] = ()
+    urgency: Urgency | None = None
+    """None if there is no alarm."""
+    distances: Provenance | None = None
+    """The source of the field of view, by which every distance scales."""
 
     def in_stored_pixels(self, picture: SquarePicture) -> "FrameReport":
         """The inspector works with square pixels, and users get boxes in the source's own."""
@@ -46,6 +50,9 @@ def frame_report(
     **known: Any,
 ) -> FrameReport:
     record: dict[str, Any] = {"type": "frame", "frame": frame.index, "state": state.word, "reason": reason}
-    record |= dict.fromkeys(("distance_m", "time_to_impact_s", "sight_m", "stopping_distance_m", "corridor", "rails"))
+    record |= dict.fromkeys(("urgency", "distance_m", "time_to_impact_s", "sight_m", "stopping_distance_m"))
+    record |= dict.fromkeys(("distances", "corridor", "rails"))
     record |= known | {"objects": [each.to_record() for each in sightings]}
-    return FrameReport(state, record, reason, record["distance_m"], record["sight_m"], events)
+    return FrameReport(
+        state, record, reason, record["distance_m"], record["sight_m"], events, record["urgency"], record["distances"]
+    )

@@ -76,7 +76,9 @@ class CabStatus(UnitStatus):
             return CameraStatus(State.FAULT, "stale", age_s=age)
         if report is None or age is None:
             return CameraStatus(State.FAULT, WAKING)
-        status = CameraStatus(report.state, report.reason, report.distance_m, report.sight_m, age)
+        status = CameraStatus(
+            report.state, report.reason, report.distance_m, report.sight_m, age, True, report.urgency, report.distances
+        )
         # Otherwise a cable that breaks while the blind end leads would turn FAULT into CLEAR.
         if self._blind_end_leads and report.state is State.CLEAR:
             return replace(status, state=State.CAUTION, reason="no_direction")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from edge.core.events import describe
+from edge.core.state import metres
 
 
 def print_records(records: Iterable[dict[str, Any]]) -> None:
@@ -26,9 +27,9 @@ def _readable(record: dict[str, Any]) -> str:
         return f"{record['source']}: " + (f"rails from row {rows[0]} to {rows[-1]}" if rows else "rails not found")
     if record["type"] != "frame":
         return f"  {describe(record['type'], record)}"
-    notes = [record["reason"]] if record["reason"] else []
+    notes = [record[key] for key in ("reason", "urgency") if record[key]]
     notes += [
-        f"{each['label']} ({each['zone']}, {each['distance_m']:.0f} m)"
+        f"{each['label']} ({each['zone']}, {metres(each['distance_m'], record['distances'])})"
         for each in record["objects"]
         if each["hazard"] and each["zone"] != "outside"
     ]

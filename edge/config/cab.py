@@ -20,6 +20,8 @@ LARGEST_HARMLESS_M = {"bird": 0.5, "frisbee": 0.5, "kite": 0.5}
 CLASS_KEYS = "harmless", "fixtures", "rolling_stock", "tallest_m", "smallest_m", "largest_m"
 
 ClassName = Annotated[str, AfterValidator(str.casefold)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Polygon = Annotated[list[Annotated[list[Share], Field(min_length=2, max_length=2)]], Field(min_length=3)]
 
 
 class CabConfig(Section):
@@ -28,6 +30,7 @@ class CabConfig(Section):
     field_of_view_deg: Annotated[float, Field(ge=1, le=150)] = 60.0
     vehicle_width_m: Annotated[float, Field(ge=0.5, le=6)] = 3.2
     margin_m: Annotated[float, Field(ge=0, le=10)] = 0.7
+    masks: list[Polygon] = []
     min_person_px: Annotated[float, Field(ge=8, le=300)] = 60.0
     min_sight_m: Annotated[float, Field(ge=0)] = 30.0
     sight_to_stop: bool = False

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from edge.core.motion import Motion
+from edge.core.state import metres
 
 if TYPE_CHECKING:  # Dispatch reads events, and needs no OpenCV.
     from edge.core.picture import Picture
@@ -82,11 +83,15 @@ def is_alarm(body: dict[str, Any]) -> bool:
 def describe(kind: str, details: dict[str, Any]) -> str:
     """An event in a few words, for people."""
     if kind == "state":
-        return f"state {details['state'].upper()}" + (f" ({details['reason']})" if details["reason"] else "")
+        notes = [details[key] for key in ("reason", "urgency") if details.get(key)]
+        return f"state {details['state'].upper()}{_aside(notes)}"
     if kind == "fault":
         return f"{details['part']} fault{'' if details['active'] else ' over'}: {details['reason']}"
     if kind == "obstacle":
-        where = f"{'moving in' if details.get('moving_in') else details['zone']}, {details['distance_m']:.0f} m"
+        where = "moving in" if details.get("moving_in") else details["zone"]
+        where += f", {metres(details['distance_m'], details.get('distances'))}"
+        if details.get("urgency"):
+            where += f", {details['urgency']}"
         if details.get("corridor", "seen") != "seen":
             where += f", corridor {details['corridor']}"
         return f"obstacle {details['obstacle']} {details['phase']}: {obstacle_name(details['labels'])} ({where})"

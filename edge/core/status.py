@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from edge.core.events import Event
-from edge.core.state import State
+from edge.core.state import PROVENANCES, Provenance, State, Urgency, most_urgent
 
 # The camera faces away from the way of travel, which is no fault of its own.
 STANDBY = "standby"
@@ -26,6 +26,8 @@ class CameraStatus:
     age_s: float | None = None
     active: bool = True
     """It may face the way of travel."""
+    urgency: Urgency | None = None
+    distances: Provenance | None = None
 
     @property
     def fault(self) -> str | None:
@@ -77,6 +79,18 @@ class Assessment:
         return _of_all(min, [camera.sight_m for camera in self._active.values()])
 
     @property
+    def urgency(self) -> Urgency | None:
+        return most_urgent(each.urgency for each in self._active.values())
+
+    @property
+    def distances(self) -> Provenance | None:
+        """The worst source of `distance_m` and `sight_m`, or None if there is neither."""
+        if self.distance_m is None and self.sight_m is None:
+            return None
+        sources = [each.distances for each in self._active.values() if each.distances]
+        return max(sources, key=PROVENANCES.index, default=None)
+
+    @property
     def age_s(self) -> float | None:
         return _of_all(max, [camera.age_s for name, camera in self._active.items() if name])
 
@@ -89,7 +103,7 @@ def _of_all(pick: Callable[[list[float]], float], values: list[float | None]) ->
 class UnitStatus(ABC):
     def __init__(self, raise_event: Callable[[Event, str | None], None]) -> None:
         self.changed = threading.Event()
-        """Set when the unit's or a camera's state changes, to wake the serial link."""
+        """Set when the unit's or a camera's state changes, or the urgency, to wake the serial link."""
         self._news = threading.Event()
         self._raise_event = raise_event
         self._lock = threading.Lock()
@@ -126,14 +140,18 @@ class UnitStatus(ABC):
             if status.fault != before.fault:
                 details = {"part": "camera", "active": bool(status.fault), "reason": status.fault or before.fault}
                 self._raise_event(Event("fault", details), name)
+        if past and present.urgency != past.urgency:
+            self._signal_change()
         if past is None or present.state is not past.state:
             self._signal_change()
             change = {
                 "state": present.state.word,
                 "previous": past.state.word if past else None,
                 "reason": present.reason,
+                "urgency": present.urgency,
                 "distance_m": present.distance_m,
                 "sight_m": present.sight_m,
+                "distances": present.distances,
             }
             self._raise_event(Event("state", change), present.worst_camera)
 

@@ -27,7 +27,7 @@ class PortalStatus(UnitStatus):
         held = {train.verdict for train in self._verdicts.held.values()}
         trains = CameraStatus(State.CAUTION, "inspecting") if is_inspecting else None
         if "fail" in held:
-            trains = CameraStatus(State.DANGER, "train_failed")
+            trains = CameraStatus(State.DANGER, "train_failed", urgency="warning")
         elif held:
             trains = CameraStatus(State.FAULT, "train_incomplete")
         return Assessment(

@@ -164,6 +164,8 @@ class Service:
                 "reason": assessment.reason,
                 "distance_m": assessment.distance_m,
                 "sight_m": assessment.sight_m,
+                "distances": assessment.distances,
+                "urgency": assessment.urgency,
                 "cameras": cameras,
                 "health": self._vitals.readings,
                 "outbox_depth": self._outbox.depth(),

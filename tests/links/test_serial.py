@@ -49,13 +49,13 @@ def unit():
 @pytest.mark.parametrize(
     ("seq", "camera", "recording", "line"),
     [
-        (0, CameraStatus(State.FAULT), False, "$RE1,loco-17,CAB,0,FAULT,,,,B*AC51C9B8"),
-        (41, CameraStatus(State.CLEAR, None, None, 58.9, 0.0312), False, "$RE1,loco-17,CAB,41,CLEAR,,58,32,*97F4CC27"),
+        (0, CameraStatus(State.FAULT), False, "$RE1,loco-17,CAB,0,FAULT,,,,B,*07E36990"),
+        (41, CameraStatus(State.CLEAR, None, None, 58.9, 0.0312), False, "$RE1,loco-17,CAB,41,CLEAR,,58,32,,*CB630CA6"),
         (
             65578,
-            CameraStatus(State.DANGER, None, 47.6, 58.9, 0.028),
+            CameraStatus(State.DANGER, None, 47.6, 58.9, 0.028, urgency="brake", distances="assumed"),
             True,
-            "$RE1,loco-17,CAB,42,DANGER,47,58,28,R*17CDCB2D",
+            "$RE1,loco-17,CAB,42,DANGER,47,58,28,RA,B*3D1D5399",
         ),
     ],
 )
@@ -80,11 +80,11 @@ def test_any_line_checks_out_and_tells_the_worst_state_and_any_blindness(seq, ca
 
 def test_ten_of_the_longest_lines_fit_9600_baud():
     cameras = {
-        "a": CameraStatus(State.DANGER, None, 1e6, 1e6, 1e6),
+        "a": CameraStatus(State.DANGER, None, 1e6, 1e6, 1e6, urgency="brake", distances="assumed"),
         "b": CameraStatus(State.FAULT, None, 1e6, 1e6, 1e6),
     }
     longest = format_line("u" * 32, "linescan", 65535, Assessment(cameras), recording=True, unheard=True)
-    assert len(longest.replace(b"DANGER", b"CAUTION")) == 91 <= 9600 / 10 / 10
+    assert len(longest.replace(b"DANGER", b"CAUTION")) == 94 <= 9600 / 10 / 10
 
 
 def test_a_burst_of_changes_never_outruns_the_wire(unit):

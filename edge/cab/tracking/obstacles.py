@@ -1,6 +1,6 @@
 """Tells of each obstacle when it begins, changes and ends."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -9,6 +9,7 @@ from edge.cab.tracking.placement import OBSTACLE, Zone
 from edge.cab.tracking.track import Track
 from edge.core.events import Event
 from edge.core.picture import Frame
+from edge.core.state import URGENCIES, Urgency
 
 # An older box no longer says where its object is in the picture.
 FRESH_S = 1.0
@@ -23,6 +24,7 @@ class Obstacle:
     zone: Zone = Zone.OUTSIDE
     labels: set[str] = field(default_factory=set)
     distance_m: float = 0.0
+    urgency: Urgency = "notice"
 
     def touches(self, track: Track) -> bool:
         left, top, right, foot = track.last.box
@@ -39,15 +41,14 @@ class ObstacleLog:
         self._obstacles: list[Obstacle] = []
         self._numbers = count(1)
 
-    def update(self, frame: Frame, alarming: Sequence[Track], circumstances: dict[str, Any]) -> list[Event]:
-        still = set(alarming)
+    def update(self, frame: Frame, alarming: Mapping[Track, Urgency], circumstances: dict[str, Any]) -> list[Event]:
         for obstacle in self._obstacles:
-            obstacle.tracks = [track for track in obstacle.tracks if track in still]
+            obstacle.tracks = [track for track in obstacle.tracks if track in alarming]
         known = {track for obstacle in self._obstacles for track in obstacle.tracks}
         for track in alarming:
             if track not in known:
                 self._obstacle_for(track).tracks.append(track)
-        events = [event for obstacle in self._obstacles if (event := self._news(obstacle, frame, circumstances))]
+        events = [event for each in self._obstacles if (event := self._news(each, alarming, frame, circumstances))]
         self._obstacles = [obstacle for obstacle in self._obstacles if obstacle.tracks]
         return events
 
@@ -58,13 +59,17 @@ class ObstacleLog:
         self._obstacles.append(Obstacle(next(self._numbers)))
         return self._obstacles[-1]
 
-    def _news(self, obstacle: Obstacle, frame: Frame, circumstances: dict[str, Any]) -> Event | None:
+    def _news(
+        self, obstacle: Obstacle, alarming: Mapping[Track, Urgency], frame: Frame, circumstances: dict[str, Any]
+    ) -> Event | None:
         tracks, phase = obstacle.tracks, "end"
         if tracks:
             zone, labels = max(track.alarm.zone for track in tracks), {track.label for track in tracks}
             labels = (obstacle.labels | labels) - {OBSTACLE} or {OBSTACLE}
             obstacle.distance_m = round(min(track.distance_m for track in tracks), 1)
-            if zone is obstacle.zone and labels == obstacle.labels:
+            before, obstacle.urgency = obstacle.urgency, max((alarming[each] for each in tracks), key=URGENCIES.index)
+            has_risen = URGENCIES.index(obstacle.urgency) > URGENCIES.index(before)
+            if zone is obstacle.zone and labels == obstacle.labels and not has_risen:
                 return None
             phase = "begin" if obstacle.zone is Zone.OUTSIDE else "change"
             obstacle.zone, obstacle.labels = zone, labels
@@ -73,6 +78,7 @@ class ObstacleLog:
             "obstacle": obstacle.number,
             "frame": frame.index,
             "zone": obstacle.zone.word,
+            "urgency": obstacle.urgency if tracks else None,
             "moving_in": any(track.is_moving_in for track in tracks),
             "distance_m": obstacle.distance_m,
             "time_to_impact_s": time_to_impact_s(obstacle.distance_m if tracks else None, frame.motion.speed_mps),

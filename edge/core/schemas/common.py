@@ -5,10 +5,16 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from edge.core.motion import Direction
+from edge.core.state import Provenance, Urgency
 
 StateWord = Literal["clear", "caution", "danger", "fault"]
 Count = Annotated[int, Field(ge=0)]
 Box = Annotated[list[float], Field(min_length=4, max_length=4, description="x0, y0, x1, y1, in the source's pixels.")]
+
+OptionalUrgency = Annotated[Urgency | None, Field(description="How soon to act. Null if there is no alarm.")]
+Distances = Annotated[
+    Provenance | None, Field(description="The source of the field of view, by which every distance scales.")
+]
 
 
 class Body(BaseModel):

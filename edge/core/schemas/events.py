@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from edge.core.schemas.common import Body, Box, Count, Header, StateWord
+from edge.core.schemas.common import Body, Box, Count, Distances, Header, OptionalUrgency, StateWord
 
 Verdict = Literal["pass", "fail", "incomplete"]
 
@@ -36,6 +36,8 @@ class StateEvent(EventBody):
     reason: str | None
     distance_m: float | None
     sight_m: float | None
+    urgency: OptionalUrgency = None
+    distances: Distances = None
 
 
 class ObjectBody(Body):
@@ -64,6 +66,8 @@ class ObstacleEvent(EventBody):
     corridor: Literal["seen", "held", "assumed"]
     sight_m: float | None
     stopping_distance_m: float | None
+    urgency: OptionalUrgency = None
+    distances: Distances = None
     objects: list[ObjectBody]
     clip: str | None = None
     """The name of its clip in the unit's evidence folder."""

@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from edge.core.schemas.common import Body, Count, Header, StateWord
+from edge.core.schemas.common import Body, Count, Distances, Header, OptionalUrgency, StateWord
+from edge.core.state import Provenance
 
 
 class GeometryValue(Body):
     value: float
-    source: Literal["set", "learnt", "assumed"]
+    source: Provenance
 
 
 class ScanStatus(Body):
@@ -69,6 +70,8 @@ class OnlineStatus(Header):
     reason: str | None = None
     distance_m: float | None = None
     sight_m: float | None = None
+    urgency: OptionalUrgency = None
+    distances: Distances = None
     stream: str
     last_seq: Count = 0
     """That of the stream's newest event, sent or not."""

@@ -1,7 +1,7 @@
 """The sentences on the line to the locomotive.
 
-It reads `$RE1,UNIT,MODE,SEQ,STATE,DIST,SIGHT,AGE,FLAGS*CRC`, and may write `$RL1,UNIT,SEQ,SPEED,DIRECTION*CRC`
-and `$RA1,UNIT,SEQ*CRC`.
+It reads `$RE1,UNIT,MODE,SEQ,STATE,DIST,SIGHT,AGE,FLAGS,URGENCY*CRC`, and may write
+`$RL1,UNIT,SEQ,SPEED,DIRECTION*CRC` and `$RA1,UNIT,SEQ*CRC`.
 """
 
 import math
@@ -12,18 +12,20 @@ from typing import Any
 import google_crc32c
 
 from edge.core.motion import KMH_PER_MPS, MAX_SPEED_KMH, Direction, Motion
+from edge.core.state import URGENCIES
 from edge.core.status import Assessment
 from edge.links.serial.sentences import BadSentence
 
 SEQ_MODULUS = 65536
-# With these limits the longest line has 91 bytes, and ten of them fit 9600 baud.
+# With these limits the longest line has 94 bytes, and ten of them fit 9600 baud.
 MAX_AGE_MS = 99999
 MAX_METRES = 9999
 
 _STATE = re.compile(
     rb"RE1,(?P<unit>[\w.-]+),(?P<mode>[A-Z]+),(?P<seq>\d{1,5}),(?P<state>CLEAR|CAUTION|DANGER|FAULT),"
-    rb"(?P<distance_m>\d*),(?P<sight_m>\d*),(?P<age_ms>\d*),(?P<flags>[A-Z]*)(,.*)?"
+    rb"(?P<distance_m>\d*),(?P<sight_m>\d*),(?P<age_ms>\d*),(?P<flags>[A-Z]*)(,(?P<urgency>[^,]*).*)?"
 )
+_URGENCIES = {each[0].upper().encode(): each for each in URGENCIES}
 _ANSWER = re.compile(rb"RA1,(?P<unit>[^,]*),(?P<seq>\d{1,5})(,.*)?")
 _MOTION = re.compile(rb"RL1,(?P<unit>[^,]*),(?P<seq>\d{1,5}),(?P<speed>[^,]*),(?P<direction>[^,]*)(,.*)?")
 _SPEED = re.compile(rb"\d{1,3}(\.\d+)?")
@@ -43,7 +45,8 @@ def format_line(
         _whole_metres(assessment.distance_m),
         _whole_metres(assessment.sight_m),
         "" if age_s is None else str(min(math.ceil(age_s * 1000), MAX_AGE_MS)),
-        "B" * assessment.blind + "R" * recording + "N" * unheard,
+        "B" * assessment.blind + "R" * recording + "N" * unheard + "A" * (assessment.distances == "assumed"),
+        assessment.urgency[0].upper() if assessment.urgency else "",
     ]
     return _sentence(*fields)
 
@@ -59,7 +62,8 @@ def parse_line(sentence: bytes) -> dict[str, Any] | None:
     if not (match := _STATE.fullmatch(checked_body(sentence))) or int(match["seq"]) >= SEQ_MODULUS:
         raise BadSentence("the fields are not UNIT,MODE,SEQ,STATE,DIST,SIGHT,AGE,FLAGS")
     numbers = {key: int(match[key]) if match[key] else None for key in ("seq", "distance_m", "sight_m", "age_ms")}
-    return {key: value.decode() for key, value in match.groupdict().items()} | numbers
+    words = {key: match[key].decode() for key in ("unit", "mode", "state", "flags")}
+    return words | numbers | {"urgency": _URGENCIES.get(match["urgency"])}
 
 
 def acknowledged_seq(sentence: bytes, unit: str) -> int | None:

@@ -11,6 +11,7 @@ from typing import Any
 import serial
 
 from edge.core.errors import InputError
+from edge.core.state import metres
 from edge.links.serial.line import advances, format_acknowledgement, parse_line
 from edge.links.serial.port import PORT_ERRORS, READ_BYTES
 from edge.links.serial.sentences import BadSentence, Sentences
@@ -99,7 +100,9 @@ def _answer(port: serial.Serial, line: Record) -> None:
 def readable(record: Record) -> str:
     if "seq" not in record:
         return "FAULT: no valid line" + (f" ({record['last_rejection']})" if record["last_rejection"] else "")
-    notes = [f"obstacle at {record['distance_m']} m"] if record["distance_m"] is not None else []
+    notes = [record["urgency"]] if record["urgency"] else []
+    if record["distance_m"] is not None:
+        notes.append(f"obstacle at {metres(record['distance_m'], 'assumed' if 'A' in record['flags'] else None)}")
     meanings = {"B": "a camera is blind", "R": "A RECORDING", "N": "not acknowledged"}
     notes += [meaning for flag, meaning in meanings.items() if flag in record["flags"]]
     return ", ".join([f"{record['state']}: {record['unit']}", *notes])
