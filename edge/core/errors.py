@@ -13,6 +13,10 @@ class InputError(EdgeError):
     exit_status = 2
 
 
+class BadSentence(ValueError):
+    """A line from a serial port or a log is not believed. The message says why."""
+
+
 def reason_of(error: BaseException) -> str:
     """Fit for an event: a library's message might quote a password."""
     if isinstance(error, OSError) and error.strerror:

@@ -12,11 +12,12 @@ from edge.config import Config
 from edge.core.errors import EdgeError, reason_of
 from edge.core.events import Event, Moment, Origin
 from edge.core.motion import Motion
+from edge.core.nmea import RmcParser
 from edge.linescan.mode import PortalMode
 from edge.links.metrics import MetricsServer
 from edge.links.mqtt.link import MqttLink
 from edge.links.outbox import Outbox
-from edge.links.serial.gnss import GnssLink, RmcParser
+from edge.links.serial.gnss import GnssLink
 from edge.links.serial.line import LocomotiveParser
 from edge.links.serial.link import SerialLink
 from edge.links.serial.motion_input import MotionInput, combine

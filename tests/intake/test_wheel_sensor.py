@@ -6,9 +6,9 @@ import google_crc32c
 import pytest
 
 from edge.config.linescan import WheelSensorConfig
+from edge.core.errors import BadSentence
 from edge.linescan.intake.axles import AxleMarker
 from edge.linescan.parts import Block
-from edge.links.serial.sentences import BadSentence
 from edge.links.serial.wheel_sensor import AxleParser, WheelSensor
 from tests.intake.helpers import wait_for
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from edge.config import GnssConfig
 from edge.core.errors import InputError
 from edge.core.motion import Coordinates, Motion, steady_motion
-from edge.links.serial.gnss import GnssLink, RmcParser
+from edge.core.nmea import RmcParser
+from edge.links.serial.gnss import GnssLink
 from edge.links.serial.line import LocomotiveParser
 from edge.links.serial.motion_input import MotionInput, combine
 from tests.rig import Locomotive, eventually, motion_line, nmea_line, rmc_line

@@ -11,10 +11,10 @@ from typing import Any
 
 import google_crc32c
 
+from edge.core.errors import BadSentence
 from edge.core.motion import KMH_PER_MPS, MAX_SPEED_KMH, Direction, Motion
 from edge.core.state import URGENCIES
 from edge.core.status import Assessment
-from edge.links.serial.sentences import BadSentence
 
 SEQ_MODULUS = 65536
 # With these limits the longest line has 94 bytes, and ten of them fit 9600 baud.

@@ -10,11 +10,11 @@ from typing import Any
 
 import serial
 
-from edge.core.errors import InputError
+from edge.core.errors import BadSentence, InputError
 from edge.core.state import metres
 from edge.links.serial.line import advances, format_acknowledgement, parse_line
 from edge.links.serial.port import PORT_ERRORS, READ_BYTES
-from edge.links.serial.sentences import BadSentence, Sentences
+from edge.links.serial.sentences import Sentences
 
 TIMEOUT_S = 0.5
 POLL_S = 0.01

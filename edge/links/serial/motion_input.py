@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Protocol
 
+from edge.core.errors import BadSentence
 from edge.core.motion import Motion
-from edge.links.serial.sentences import BadSentence, Sentences
+from edge.links.serial.sentences import Sentences
 
 UNKNOWN = Motion()
 

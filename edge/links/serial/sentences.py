@@ -7,10 +7,6 @@ MAX_SENTENCE_BYTES = 200
 _SENTENCE = re.compile(rb"\$([^$\r\n]*)[\r\n]")
 
 
-class BadSentence(ValueError):
-    """It is not believed. The message says why, for whoever commissions the sender."""
-
-
 class Sentences:
     def __init__(self) -> None:
         self._fragment = b""

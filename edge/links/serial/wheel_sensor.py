@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable
 
 from edge.config.linescan import WheelSensorConfig
+from edge.core.errors import BadSentence
 from edge.core.events import Event
 from edge.core.motion import Motion
 from edge.links.serial.line import checked_body
 from edge.links.serial.motion_input import MotionInput
 from edge.links.serial.port import PortListener
-from edge.links.serial.sentences import BadSentence
 
 COUNT_MODULUS = 65536
 MAX_WAITING_PULSES = 4096
