@@ -17,7 +17,7 @@ from edge.cab.track.reader import TrackReading
 from edge.cab.track.strip import Strip
 from edge.cab.track.visibility import visible_scale
 from edge.cab.tracking.evidence import sightings_on
-from edge.cab.tracking.obstacles import ObstacleLog, time_to_impact_s
+from edge.cab.tracking.obstacles import Obstacle, ObstacleLog, time_to_impact_s
 from edge.cab.tracking.placement import Sighting, Zone
 from edge.cab.tracking.track import Phase, Step
 from edge.cab.tracking.tracker import Tracker
@@ -87,6 +87,15 @@ class CabInspector:
     def mounting(self) -> CameraMounting | None:
         """What has been learnt, to be given to the next inspector of this camera."""
         return self._corridors.calibration.learnt
+
+    @property
+    def corridor(self) -> Corridor | None:
+        """That of the frame that was started last."""
+        return self._corridor
+
+    @property
+    def obstacles(self) -> list[Obstacle]:
+        return self._obstacles.present
 
     def geometry_status(self) -> dict[str, dict[str, Any]]:
         """Each value, and whether it is set, learnt or assumed. Any thread may ask."""

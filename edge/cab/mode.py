@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ from edge.cab.clips.writer import ClipWriter
 from edge.cab.geometry.mounting_store import MountingStore
 from edge.cab.pipeline import CabPipeline, vet_model
 from edge.cab.report import FrameReport
+from edge.cab.snapshot import Snapshot
 from edge.cab.status import CabStatus
 from edge.cab.track.blindness import Blindness
 from edge.config import CameraConfig, Config
@@ -54,6 +55,8 @@ class CabMode(Mode):
     """Each camera has at most one frame in flight: a second would only grow old in a queue."""
 
     status: CabStatus
+    on_snapshot: Callable[[str, Snapshot], None] | None = None
+    """Gets each camera's newest frame, and must return at once."""
 
     def __init__(self, config: Config, service: ServiceContext) -> None:
         self._service = service
@@ -115,6 +118,8 @@ class CabMode(Mode):
             if is_active and is_frozen:
                 self.status.post(camera.name, FrameReport(State.FAULT, {}, "frozen"), frame.received)
             camera.is_on_standby = is_frozen or not is_active
+            if camera.is_on_standby and self.on_snapshot:
+                self.on_snapshot(camera.name, Snapshot(frame))
         return None if camera.is_on_standby else replace(frame, motion=self._service.motion())
 
     def _finish_oldest(self) -> None:
@@ -122,6 +127,8 @@ class CabMode(Mode):
         assert camera.pipeline
         frame, report = camera.pipeline.finish()
         report = camera.allow_for_resizing(frame, report)
+        if self.on_snapshot:  # First, so that whoever reads the new state finds its obstacles.
+            self.on_snapshot(camera.name, Snapshot.of(frame, report, camera.pipeline.inspector))
         self.status.post(camera.name, report, frame.received)  # This wakes the serial link.
         camera.stats.note(frame.received)
         for event in (camera.clips.see(frame, report) if camera.clips else report).events:

@@ -13,7 +13,7 @@ from edge.config.camera import CameraConfig
 from edge.config.linescan import PortalConfig, WheelSensorConfig
 from edge.config.links import GnssConfig, MqttConfig, OutboxConfig, SerialConfig
 from edge.config.mistakes import explain_keys, explain_syntax
-from edge.config.upkeep import ClipsConfig, HealthConfig, MetricsConfig
+from edge.config.upkeep import ClipsConfig, DisplayConfig, HealthConfig, MetricsConfig
 from edge.core.errors import InputError
 from edge.system.files import read_text
 
@@ -29,6 +29,7 @@ class Config(Section):
     clips: ClipsConfig = ClipsConfig()
     health: HealthConfig = HealthConfig()
     metrics: MetricsConfig = MetricsConfig()
+    display: DisplayConfig | None = None
     portal: PortalConfig = PortalConfig()
     wheel_sensor: WheelSensorConfig | None = None
 
@@ -46,6 +47,8 @@ class Config(Section):
         for first, second in combinations(ports, 2):
             if ports[first] == ports[second]:
                 raise ValueError(f"[{first}] and [{second}] name the same port; each needs one of its own")
+        if self.display and self.metrics.enabled and self.display.port == self.metrics.port:
+            raise ValueError("[display] and [metrics] name the same port; each needs one of its own")
         return self
 
     @model_validator(mode="after")

@@ -1,11 +1,23 @@
-"""[clips], [health] and [metrics]"""
+"""[clips], [health], [metrics] and [display]"""
 
 from ipaddress import ip_address
 from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from edge.config.base import Section
+from edge.config.base import FilePath, Section
+from edge.config.links import is_loopback
+
+
+def check_address(address: str) -> str:
+    try:
+        return str(ip_address("127.0.0.1" if address == "localhost" else address))
+    except ValueError:
+        raise ValueError("should be an IP address of this unit, without a port") from None
+
+
+Address = Annotated[str, AfterValidator(check_address)]
+Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class ClipsConfig(Section):
@@ -22,13 +34,18 @@ class HealthConfig(Section):
 
 class MetricsConfig(Section):
     enabled: bool = True
-    address: str = "127.0.0.1"
-    port: Annotated[int, Field(ge=1, le=65535)] = 9477
+    address: Address = "127.0.0.1"
+    port: Port = 9477
 
-    @field_validator("address")
-    @classmethod
-    def _check_address(cls, address: str) -> str:
-        try:
-            return str(ip_address("127.0.0.1" if address == "localhost" else address))
-        except ValueError:
-            raise ValueError("should be an IP address of this unit, without a port") from None
+
+class DisplayConfig(Section):
+    address: Address = "127.0.0.1"
+    port: Port = 8090
+    logins_file: FilePath | None = None
+    https_file: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _check_logins(self) -> "DisplayConfig":
+        if not (self.logins_file or is_loopback(self.address)):
+            raise ValueError(f"other machines can reach the address {self.address}, so it needs a logins_file")
+        return self

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from edge.core.motion import Motion
 from edge.core.state import metres
+from edge.core.wording import obstacle_name
 
 if TYPE_CHECKING:  # Dispatch reads events, and needs no OpenCV.
     from edge.core.picture import Picture
-from edge.core.wording import obstacle_name
 
 VERSION = 1
 EventType = Literal["state", "obstacle", "wagon", "train", "fault", "loss"]

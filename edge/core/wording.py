@@ -66,8 +66,3 @@ def obstacle_name(labels: Iterable[str]) -> str:
     counts = Counter(label for label in labels if label != UNNAMED)
     ranks = {name: rank for rank, name in enumerate(NAMES_BY_RANK)}
     return min(counts, key=lambda label: (ranks.get(label.casefold(), len(ranks)), -counts[label]), default=UNNAMED)
-
-
-def distance_words(metres: float, *, is_assumed: bool) -> str:
-    """A distance is assumed until the lens's field of view is set or learnt."""
-    return f"{metres:.0f} m (assumed)" if is_assumed else f"{metres:.0f} m"

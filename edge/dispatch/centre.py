@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from edge.config.links import MqttConfig, is_loopback
 from edge.core.errors import EdgeError, InputError
-from edge.dispatch.access import Gate
+from edge.dispatch.access import DispatchGate
 from edge.dispatch.database import Database
 from edge.dispatch.failover import Failover, StandIn
 from edge.dispatch.fleet import Fleet
@@ -76,7 +76,7 @@ def serve(
         def problems() -> list[str]:
             return sorted({worker.problem for worker in workers if worker.problem})
 
-        site = new_site(Queries(database), fleet, problems, Gate(logins))
+        site = new_site(Queries(database), fleet, problems, DispatchGate(logins))
         config = uvicorn.Config(
             site, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=2, ssl_certfile=https
         )

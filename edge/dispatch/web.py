@@ -15,20 +15,15 @@ from pydantic import Field, FiniteFloat
 from sqlalchemy.exc import SQLAlchemyError
 
 from edge.dispatch import exports
-from edge.dispatch.access import Gate
+from edge.dispatch.access import DispatchGate
 from edge.dispatch.fleet import STATES, Fleet, Unit
 from edge.dispatch.messages import MAX_NUMBER
 from edge.dispatch.queries import Queries, Search
 from edge.dispatch.rendering import TEMPLATES
 from edge.dispatch.trains import TrainRecord, in_order
+from edge.links.access import HEADERS
 
 UNITS_PER_PAGE = 100
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
 Number = Annotated[int, Field(ge=0, lt=MAX_NUMBER)]
 Review = Literal["open", "acknowledged", "false"]
 
@@ -39,7 +34,7 @@ def read_search(
     return Search(unit.strip(), label.strip(), _read_time(start), _read_time(end), (at, before) if before else None)
 
 
-def new_site(queries: Queries, fleet: Fleet, problems: Callable[[], list[str]], gate: Gate) -> FastAPI:
+def new_site(queries: Queries, fleet: Fleet, problems: Callable[[], list[str]], gate: DispatchGate) -> FastAPI:
     site = FastAPI(openapi_url=None, dependencies=[Depends(gate)])
     site.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 

@@ -3,7 +3,7 @@
 import shutil
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ from edge.core.errors import InputError
 from edge.core.events import Event, Fault
 from edge.linescan.camera import CameraJudge, open_checks
 from edge.linescan.intake import open_scanner
-from edge.linescan.parts import Looker
+from edge.linescan.parts import Block, Looker
 from edge.linescan.receiver import Receiver
 from edge.linescan.runner import PortalRunner
 from edge.linescan.status import PortalStatus
@@ -141,6 +141,9 @@ class PortalMode(Mode):
 
     def _raise(self, event: Event, camera: str | None = None) -> None:
         self._service.raise_event(event, camera or self._first_camera, wait=True)
+
+    def offer_lines(self, name: str, on_block: Callable[[Block], None]) -> None:
+        self._receivers[name].on_block = on_block
 
     def camera_health(self, name: str) -> dict[str, Any]:
         receiver, judge = self._receivers[name], self._judges.get(name)

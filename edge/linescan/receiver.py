@@ -58,6 +58,8 @@ class Receiver(Worker):
         """Why the source ended early. Its last train has been closed all the same."""
         self.crash: Exception | None = None
         """After this, no more cuts come, so whoever waits for them must raise it."""
+        self.on_block: Callable[[Block], None] | None = None
+        """Gets every block as the camera gave it, and must return at once."""
         self._standstill = None if scanner.is_recording else Standstill()
         self._on_news = on_news
         self._max_stop_s = portal.max_stop_s
@@ -90,6 +92,8 @@ class Receiver(Worker):
         try:
             for block in self.scanner.blocks(self.stopping, self._in_real_time):
                 self.heard = time.monotonic()
+                if block and self.on_block:
+                    self.on_block(block)
                 if block and self._standstill:
                     block = self._standstill.sift(block, self.settled)
                 if block:

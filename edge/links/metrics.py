@@ -1,8 +1,5 @@
 """Serves the status to Prometheus."""
 
-import logging
-import socket
-import socketserver
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,14 +8,11 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from edge.config.upkeep import MetricsConfig
+from edge.core.events import Event
 from edge.core.state import State
 from edge.core.status import STANDBY
-from edge.system.worker import Worker
+from edge.links.listening import ListeningWorker, QuietServer
 
-log = logging.getLogger(__name__)
-
-POLL_S = 0.1
-RETRY_S = 5.0
 CLIENT_PATIENCE_S = 2.0
 
 # The name, the field of the status, what to multiply it by, and the help. A name that ends in _total is a counter.
@@ -27,6 +21,11 @@ UNIT_METRICS = (
     ("temperature_celsius", "temperature_c", 1, "The hottest thermal zone"),
     ("disk_free_bytes", "disk_free_mb", 1e6, "Free space in the state folder"),
     ("clock_synced", "clock_synced", 1, "Whether the clock has been set since boot"),
+    ("speed_meters_per_second", "speed_mps", 1, "The vehicle's speed, while it is known"),
+    ("alarms_total", "alarms", 1, "Times that the state became DANGER"),
+    ("obstacles_total", "obstacles", 1, "Obstacles that raised an alarm, on the track or beside it"),
+    ("failed_wagons_total", "failed_wagons", 1, "Wagons with a finding"),
+    ("incomplete_wagons_total", "incomplete_wagons", 1, "Wagons that were not fully inspected"),
 )
 CAMERA_METRICS = (
     ("frames_total", "frames", 1, "Frames, or a line-scan camera's lines, that were inspected"),
@@ -41,13 +40,35 @@ CAMERA_METRICS = (
 Samples = list[tuple[dict[str, str], float | None]]
 
 
+# The count, the type of event, and the field and value that it must have.
+COUNTED = (
+    ("alarms", "state", "state", "danger"),
+    ("obstacles", "obstacle", "phase", "begin"),
+    ("failed_wagons", "wagon", "verdict", "fail"),
+    ("incomplete_wagons", "wagon", "verdict", "incomplete"),
+)
+
+
+class EventCounts:
+    """Since start-up. Events of one type are never raised at the same time, so it needs no lock."""
+
+    def __init__(self) -> None:
+        self.totals = {name: 0 for name, *_ in COUNTED}
+
+    def note(self, event: Event) -> None:
+        for name, kind, key, value in COUNTED:
+            if event.type == kind and event.details[key] == value:
+                self.totals[name] += 1
+
+
 class StatusCollector(Collector):
-    def __init__(self, status: Callable[[], dict[str, Any]]) -> None:
+    def __init__(self, status: Callable[[], dict[str, Any]], counts: EventCounts) -> None:
         self._status = status
+        self._counts = counts
 
     def collect(self) -> Iterator[Metric]:
         status = self._status()
-        unit = status | status["health"]
+        unit = status | status["health"] | self._counts.totals
         cameras = {name: each | (each.get("scan") or {}) for name, each in status["cameras"].items()}
 
         def metric(name: str, text: str, samples: Samples, scale: float = 1) -> Metric:
@@ -62,6 +83,8 @@ class StatusCollector(Collector):
             yield metric(name, text, [({}, unit.get(key))], scale)
         for name, key, scale, text in CAMERA_METRICS:
             yield metric(name, text, [({"camera": camera}, each.get(key)) for camera, each in cameras.items()], scale)
+        sight: Samples = [({"distances": status["distances"]}, status["sight_m"])]
+        yield metric("sight_meters", "How far the track is seen to be free", sight)
         states: Samples = [({"state": state.word}, status["state"] == state.word) for state in State]
         yield metric("state", "1 for the unit's present state", states)
         blind: Samples = [({"camera": name}, _is_blind(each)) for name, each in cameras.items()]
@@ -78,39 +101,19 @@ def _is_blind(camera: dict[str, Any]) -> bool:
     return camera["state"] == State.FAULT.word and camera["reason"] != STANDBY
 
 
-class _Server(socketserver.TCPServer):
-    allow_reuse_address = True
-    timeout = POLL_S
+class MetricsServer(ListeningWorker):
+    """One request at a time, and ten a second at most."""
 
-    def __init__(self, config: MetricsConfig, registry: CollectorRegistry) -> None:
-        self.address_family = socket.AF_INET6 if ":" in config.address else socket.AF_INET
-        handler = MetricsHandler.factory(registry)
-        handler.timeout = CLIENT_PATIENCE_S  # type: ignore[attr-defined]
-        super().__init__((config.address, config.port), handler)
+    pause_s = 0.1
 
-    def handle_error(self, *_: object) -> None:
-        log.debug("a request for metrics failed", exc_info=True)
-
-
-class MetricsServer(Worker):
-    """One request at a time, and ten a second at most, so that no client can take the frames' time."""
-
-    def __init__(self, config: MetricsConfig, status: Callable[[], dict[str, Any]]) -> None:
-        super().__init__("metrics")
+    def __init__(self, config: MetricsConfig, status: Callable[[], dict[str, Any]], counts: EventCounts) -> None:
+        super().__init__("metrics", config.port)
         self._config = config
         self._registry = CollectorRegistry()
-        self._registry.register(StatusCollector(status))
+        self._registry.register(StatusCollector(status, counts))
         ProcessCollector(registry=self._registry)
 
-    def run(self) -> None:
-        while not self.stopping.is_set():
-            try:
-                with _Server(self._config, self._registry) as server:
-                    self.problem = None
-                    while not self.stopping.wait(POLL_S):
-                        server.handle_request()
-            except OSError as error:
-                if not self.problem:
-                    log.warning("no metrics on port %d (%s): set another under [metrics]", self._config.port, error)
-                self.problem = f"cannot listen on port {self._config.port}: {error.strerror}"
-                self.stopping.wait(RETRY_S)
+    def listen(self) -> QuietServer:
+        handler = MetricsHandler.factory(self._registry)
+        handler.timeout = CLIENT_PATIENCE_S  # type: ignore[attr-defined]
+        return QuietServer(self._config.address, self._config.port, handler)

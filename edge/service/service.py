@@ -14,7 +14,7 @@ from edge.core.events import Event, Moment, Origin
 from edge.core.motion import Motion
 from edge.core.nmea import RmcParser
 from edge.linescan.mode import PortalMode
-from edge.links.metrics import MetricsServer
+from edge.links.metrics import EventCounts, MetricsServer
 from edge.links.mqtt.link import MqttLink
 from edge.links.outbox import Outbox
 from edge.links.serial.gnss import GnssLink
@@ -42,6 +42,7 @@ class Service:
         self._config = config
         self._stopping = threading.Event()
         self._watchdog = systemd.Watchdog()
+        self._counts = EventCounts()
         sensor = config.wheel_sensor
         self._wheels = sensor and WheelSensor(sensor, lambda event: self.raise_event(event, None))
         self._mode = MODES[config.mode](config, self)
@@ -102,7 +103,7 @@ class Service:
             self._motion_inputs["serial"],
             raise_event,
         )
-        metrics = config.metrics.enabled and MetricsServer(config.metrics, self._status)
+        metrics = config.metrics.enabled and MetricsServer(config.metrics, self._status, self._counts)
         # They stop in the reverse order, so the last events are stored and then published.
         ports = self._wheels, gnss, serial
         workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._mode.workers, *ports
@@ -133,6 +134,7 @@ class Service:
         return self._wheels.listener() if self._wheels else None
 
     def raise_event(self, event: Event, camera: str | None, *, wait: bool = False) -> None:
+        self._counts.note(event)
         self._recorder.raise_event(event, camera, wait=wait)
 
     def offer_record(self, camera: str, record: dict[str, Any], received: float) -> None:

@@ -20,13 +20,14 @@ from hypothesis import strategies as st
 from calibration.datasets import open_dataset
 from edge.core.errors import InputError
 from edge.dispatch import tables
-from edge.dispatch.access import GUESSES_PER_MINUTE, Gate
+from edge.dispatch.access import DispatchGate
 from edge.dispatch.database import Database
 from edge.dispatch.fleet import Fleet
 from edge.dispatch.messages import read_status
 from edge.dispatch.queries import PAGE, Queries, Search
 from edge.dispatch.store import Store
 from edge.dispatch.web import new_site
+from edge.links.access import GUESSES_PER_MINUTE
 from tests.dispatch.samples import JPEG, event, image, message, obstacle, status, train, wagon
 
 TRAIN = "/train?unit=portal&train_id=20270102-131005-7"
@@ -39,7 +40,7 @@ class Centre:
         self.http = self.client()
 
     def client(self, logins=None):
-        return TestClient(new_site(self.queries, self.fleet, list, Gate(logins)), "http://localhost:8080")
+        return TestClient(new_site(self.queries, self.fleet, list, DispatchGate(logins)), "http://localhost:8080")
 
     def save(self, *messages):
         self.store.save(message(each) if isinstance(each, dict) else each for each in messages)

@@ -2,7 +2,7 @@ import socket
 from types import SimpleNamespace
 
 from edge.config.upkeep import HealthConfig, MetricsConfig
-from edge.links import metrics
+from edge.links import listening, metrics
 from edge.service import health as vitals
 from edge.system import frame_stats
 from tests.rig import eventually
@@ -38,9 +38,9 @@ def test_heat_is_one_fault_until_it_has_cooled_and_offline_zones_do_not_count(tm
 
 
 def test_a_taken_port_is_a_problem_until_it_is_free(monkeypatch):
-    monkeypatch.setattr(metrics, "RETRY_S", 0.01)
+    monkeypatch.setattr(listening, "RETRY_S", 0.01)
     taken = socket.create_server(("127.0.0.1", 0))
-    with metrics.MetricsServer(MetricsConfig(port=taken.getsockname()[1]), dict) as server:
+    with metrics.MetricsServer(MetricsConfig(port=taken.getsockname()[1]), dict, metrics.EventCounts()) as server:
         assert "in use" in eventually(lambda: server.problem)
         taken.close()
         eventually(lambda: not server.problem)

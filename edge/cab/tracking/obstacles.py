@@ -38,26 +38,26 @@ def time_to_impact_s(distance_m: float | None, speed_mps: float | None) -> float
 
 class ObstacleLog:
     def __init__(self) -> None:
-        self._obstacles: list[Obstacle] = []
+        self.present: list[Obstacle] = []
         self._numbers = count(1)
 
     def update(self, frame: Frame, alarming: Mapping[Track, Urgency], circumstances: dict[str, Any]) -> list[Event]:
-        for obstacle in self._obstacles:
+        for obstacle in self.present:
             obstacle.tracks = [track for track in obstacle.tracks if track in alarming]
-        known = {track for obstacle in self._obstacles for track in obstacle.tracks}
+        known = {track for obstacle in self.present for track in obstacle.tracks}
         for track in alarming:
             if track not in known:
                 self._obstacle_for(track).tracks.append(track)
-        events = [event for each in self._obstacles if (event := self._news(each, alarming, frame, circumstances))]
-        self._obstacles = [obstacle for obstacle in self._obstacles if obstacle.tracks]
+        events = [event for each in self.present if (event := self._news(each, alarming, frame, circumstances))]
+        self.present = [obstacle for obstacle in self.present if obstacle.tracks]
         return events
 
     def _obstacle_for(self, track: Track) -> Obstacle:
-        for obstacle in self._obstacles:
+        for obstacle in self.present:
             if obstacle.touches(track):
                 return obstacle
-        self._obstacles.append(Obstacle(next(self._numbers)))
-        return self._obstacles[-1]
+        self.present.append(Obstacle(next(self._numbers)))
+        return self.present[-1]
 
     def _news(
         self, obstacle: Obstacle, alarming: Mapping[Track, Urgency], frame: Frame, circumstances: dict[str, Any]
