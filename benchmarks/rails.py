@@ -7,16 +7,22 @@ simulator and the COCO pictures in view, so expect less from other footage.
 
 The rides have no rail labels, and are followed as at 1 frame/s. A frame taken alone is wrong if its rails lie over 0.2
 spans from the followed ones. The search by the mounting and for switches was tuned on the tram by day, the winter line
-and `clear.mp4`, and not on the tram by night or the station ride. Many winter frames are in unlit tunnels.
+and `clear.mp4`, and not on the tram by night or the station ride. Most winter frames with no rails are in unlit
+tunnels, and those with a branch show real switches.
 """
+
+from collections import Counter
 
 import cv2
 import numpy as np
 
 from benchmarks.inputs import data, sized
 from benchmarks.rows import Row, at_least, at_most
-from edge.cab.rails import RailFollower, find_rails
-from edge.core.picture import BgrPicture
+from edge.cab.geometry.corridor import CorridorTracker
+from edge.cab.geometry.ground import rail_centres_m
+from edge.cab.rails import RailFollower, Rails, find_rails
+from edge.config import CabConfig
+from edge.core.picture import BgrPicture, Frame
 from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.ride import Ride
 from edge.sources.files import list_pictures, read_picture
@@ -98,25 +104,34 @@ RIDES = {
 
 
 def ridden(folder):
-    """Each frame's rails as followed, its branches, and its rails when it is taken alone."""
-    follower = RailFollower()
+    """Each frame's corridor, and its rails when it is taken alone."""
+    tracker = CorridorTracker(CabConfig(), None)
     for time, path in enumerate(list_pictures(data(folder))[: sized(None, 2)]):
         picture = read_picture(path)
-        rails = follower.update(picture, time)
-        yield rails, follower.branches if rails else (), find_rails(picture)
+        yield tracker.update(Frame(picture, time, time, time)), find_rails(picture)
+
+
+def is_wrong(rails, corridor):
+    near = rails.nearest(8)
+    centres = corridor.centre_at(corridor.ground.scale_at(near.rows))
+    half = corridor.ground.scale_at(near.rows) * rail_centres_m(CabConfig()) / 2
+    return Rails(near.rows, centres - half, centres + half).apart_from(near) > 0.2
 
 
 def rides():
-    tram = []
+    tram = Counter()
     for name, folder in RIDES.items():
-        followed, branches, alone = zip(*ridden(folder), strict=True)
-        pairs = [(one, other) for one, other in zip(followed, alone, strict=True) if one and other]
-        wrong = sum(one.nearest(8).apart_from(other) > 0.2 for one, other in pairs)
-        forks = sum(map(bool, branches))
-        yield Row(f"{name}, followed", f"{followed.count(None)} of {len(followed)} not found; {forks} with a branch")
-        yield Row(f"{name}, each frame alone", f"{alone.count(None)} not found, {wrong} wrong")
-        tram += followed * ("tram" in folder)
-    yield Row("Tram, followed: frames with no rails", 100 * tram.count(None) / len(tram), "%", at_most(5))
+        frames = list(ridden(folder))
+        bases = Counter(corridor.basis for corridor, _ in frames)
+        forks = sum(bool(corridor.branches) for corridor, _ in frames if corridor.basis == "seen")
+        counts = ", ".join(f"{bases[basis]} {basis}" for basis in ("seen", "held", "assumed"))
+        yield Row(f"{name}: the corridor", f"{counts}; {forks} with a branch")
+        found = [(rails, corridor) for corridor, rails in frames if rails]
+        wrong = sum(is_wrong(rails, corridor) for rails, corridor in found if corridor.basis == "seen")
+        yield Row(f"{name}: each frame alone", f"{len(frames) - len(found)} not found, {wrong} wrong")
+        if "tram" in folder:
+            tram += bases
+    yield Row("Tram: frames with the reason `no_rails`", 100 * tram["assumed"] / tram.total(), "%", at_most(5))
 
 
 def run():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice, pairwise
 from random import Random
 
@@ -5,7 +6,10 @@ import numpy as np
 import pytest
 
 from edge.cab.geometry.corridor import CorridorTracker
-from edge.cab.rails import RailFollower
+from edge.cab.rails import RailFollower, Rails
+from edge.cab.rails.fitting import fit
+from edge.cab.rails.switches import routes
+from edge.cab.rails.view import GreyView
 from edge.config import CabConfig
 from edge.core.picture import Frame
 from edge.sources import read_frames
@@ -14,7 +18,7 @@ from tests.rails.scoring import span_iou
 from tests.rails.sketch import NEAREST, Sketch, turnout
 
 
-def routes(picture):
+def followed(picture):
     follower = RailFollower()
     return follower.update(picture, 0), follower.branches
 
@@ -24,7 +28,7 @@ def test_both_routes_of_a_facing_switch_are_found(seed):
     random = Random(seed)
     toe, side, lead = random.uniform(2, 16), random.choice([-1, 1]), random.uniform(10, 20)
     sketch, through, branch = turnout(toe, side, lead, level=random.choice([20, 160, 255]), seed=seed)
-    rails, (other,) = routes(sketch.picture)
+    rails, (other,) = followed(sketch.picture)
     assert span_iou(rails, through) > 0.9
     assert span_iou(other.rails, branch) > 0.9
     assert NEAREST * 197 / (other.fork_row - 162) == pytest.approx(max(toe, NEAREST), abs=4)
@@ -33,7 +37,7 @@ def test_both_routes_of_a_facing_switch_are_found(seed):
 def test_a_three_way_switch_has_two_branches():
     sketch = turnout(8, -1)[0]
     sketch.track(bed=False, curve=0.16, curve_from=1.5)
-    rails, branches = routes(sketch.picture)
+    rails, branches = followed(sketch.picture)
     assert sorted(np.sign(each.rails.centres[-1] - 320) for each in branches) == [-1, 1]
     assert rails.centres[-1] == pytest.approx(320, abs=2)
 
@@ -41,9 +45,26 @@ def test_a_three_way_switch_has_two_branches():
 def test_the_through_route_stays_the_main_one_though_something_stands_on_it():
     sketch, _, branch = turnout(4)
     sketch.grey[150:213, 303:338] = 60
-    rails, (other,) = routes(sketch.picture)
+    rails, (other,) = followed(sketch.picture)
     assert rails.centres[-1] == pytest.approx(320, abs=3)
     assert span_iou(other.rails, branch) > 0.9
+
+
+def test_a_course_that_has_slipped_onto_a_platforms_edge_is_put_right_and_is_no_switch():
+    sketch = Sketch()
+    lines = sketch.track()
+    sketch.stripe(sketch.columns(-1.5), 240)
+    aside = -(np.clip((sketch.spans[0] / sketch.spans - 1.8) / 1.7, 0, 1) ** 2)
+    rough = Rails(sketch.rows, sketch.columns(aside - 0.5), sketch.columns(aside + 0.5)).nearest(175)
+    view = GreyView(sketch.picture)
+    slipped = fit(view, rough)
+    # As when earlier frames vouch for it.
+    slipped = replace(slipped, lasting_support=np.ones_like(slipped.support))
+    assert abs(slipped.rails.centres - 320).max() > 15
+    main, branches = routes(view, slipped, None)
+    assert abs(main.rails.centres - 320).max() < 4
+    assert span_iou(main.rails, lines) > 0.8
+    assert branches == ()
 
 
 def trailing_switch(sketch, ahead):
@@ -83,7 +104,7 @@ def test_what_only_looks_like_a_branch_is_none(scenery):
     sketch = Sketch()
     lines = sketch.track()
     scenery(sketch, NEAREST * sketch.spans[0] / sketch.spans)
-    rails, branches = routes(sketch.picture)
+    rails, branches = followed(sketch.picture)
     assert span_iou(rails, lines) > 0.9
     assert branches == ()
 

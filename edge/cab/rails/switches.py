@@ -86,8 +86,13 @@ def routes(view: GreyView, found: Fit, mounting: CameraMounting | None) -> tuple
         if any(branch.rails.apart_from(each.rails) < _SAME for each in branches):
             continue
         other = finish(grow(view, branch.rails))
-        if not other or not _has_parted(other.rails, branch.rails, found.rails):
-            branches += [branch] * (score > _PLAIN)
+        if other and not _has_parted(other.rails, branch.rails, found.rails):
+            other = None
+        if _has_slipped(found, branch.rails):
+            return other or main, tuple(branches)
+        if not other:
+            if score > _PLAIN:
+                branches.append(branch)
         elif main is found and _carries_on(view, other.rails, found.rails, branch.fork_row, mounting):
             main = other
             branches.append(Branch(found.rails, branch.fork_row))
@@ -147,19 +152,28 @@ def _has_parted(branch: Rails, rough: Rails, own: Rails) -> bool:
     """Whether the rails that were settled on are still the branch's, and are seen until well clear of the own."""
     if len(branch.rows) < FEWEST_STRETCHES or rough.apart_from(branch) > _SAME:
         return False
-    parted = _parted(branch, own)
-    return bool(parted.any() and not parted[0])
+    apart = _apart(branch, own)
+    return bool(apart[0] < _PARTED < apart.max())
 
 
-def _parted(branch: Rails, own: Rails) -> np.ndarray:
-    return np.asarray(
-        np.abs(own.at(branch.rows).mean(axis=1) - branch.centres) > _PARTED * (branch.right - branch.left)
-    )
+def _has_slipped(found: Fit, branch: Rails) -> bool:
+    """Whether the course has no rails of its own where it leaves the branch.
+
+    Then there is no switch. The course has slipped aside, as onto one rail and a platform's edge.
+    """
+    apart = _apart(found.rails, branch)
+    parting = (apart > _SAME) & (apart < _PARTED) & (found.rails.rows >= branch.rows[-1])
+    return bool(parting.any() and found.support[: len(apart)][parting].max() < 0)
+
+
+def _apart(rails: Rails, other: Rails) -> np.ndarray:
+    """The distance between their centres on each row of `rails`, in spans."""
+    return np.asarray(np.abs(other.at(rails.rows).mean(axis=1) - rails.centres) / (rails.right - rails.left))
 
 
 def _carries_on(view: GreyView, other: Rails, own: Rails, fork_row: float, mounting: CameraMounting | None) -> bool:
     """Whether `other` continues the shared track better, or the vehicle's axis if little of that shows."""
-    frog = other.rows[[_parted(other, own).argmax()]]
+    frog = other.rows[[(_apart(other, own) > _PARTED).argmax()]]
     shared = own.nearest(int(np.sum(own.rows >= fork_row)))
     if len(shared.rows) >= FEWEST_STRETCHES:
         # An arc on the ground is a line in the picture, plus a term that grows with the distance.
