@@ -64,6 +64,13 @@ def test_a_cable_between_the_rails_is_no_rail():
     assert span_iou(find_rails(sketch.picture), lines) > 0.9
 
 
+def test_a_long_bonnet_is_no_bar():
+    sketch = Sketch()
+    lines = sketch.track(0.2)
+    sketch.grey[255:] = 40
+    assert span_iou(find_rails(sketch.picture), lines) > 0.9
+
+
 def test_a_low_horizon_is_no_bar():
     sketch = Sketch(horizon=0.74)
     lines = sketch.track()

@@ -15,6 +15,8 @@ CONVINCING = 4.5
 _FAINTEST_LINES = 8
 # Poles and legs make short pairs, so each stretch fewer than this counts against one.
 _SHORT = 11
+# A bonnet often hides this many stretches. Each one more counts against a pair, as ropes and masts begin higher up.
+_BONNET = 4
 # The standard deviation of a camera's turn, as a share of the picture's width.
 _TURN = 0.12
 # The standard deviation of a camera's sideways offset, in spans.
@@ -86,7 +88,7 @@ def conviction(view: GreyView, found: Fit) -> float:
     sleepers, symmetry = _bed(view, found)
     if perspective.spread > _LIKE_A_ROAD and sleepers < 0.3:
         return -np.inf
-    shortness = max(_SHORT - (len(rows) - found.first), 0) / 2
+    shortness = max(_SHORT - (len(rows) - found.first), 0) / 2 + max(found.first - _BONNET, 0)
     sky = float(np.interp(perspective.horizon / view.height, *_LOW_HORIZON.T))
     return 0.12 * lines + _prominence(view, found) + 2.5 * sleepers + 2 * symmetry - mounting - shortness - sky
 
