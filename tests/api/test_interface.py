@@ -128,6 +128,34 @@ def test_a_detector_takes_any_layout_and_refuses_after_closing(blob_model):
         edge.Detector(blob_model, backend="gpu")
 
 
+def test_a_detector_keeps_each_pictures_boxes_apart_when_calls_interleave(blob_model):
+    pictures = [blob_scene(seed)[0] for seed in range(9)]
+    with edge.Detector(blob_model) as detector:
+        alone = [detector.detect(each) for each in pictures]
+        assert len(set(map(str, alone))) == len(pictures)
+        nested = [(found, detector.detect(pictures[0])) for found in detector.detect_each(pictures)]
+        assert nested == [(found, alone[0]) for found in alone]
+        both = zip(detector.detect_each(pictures), detector.detect_each(pictures[::-1]), strict=True)
+        assert list(both) == list(zip(alone, alone[::-1], strict=True))
+        with pytest.raises(edge.InputError, match="numpy array"):
+            list(detector.detect_each([pictures[1], None]))
+        assert list(detector.detect_each(np.stack(pictures))) == alone
+        for not_several in (pictures[0], None):
+            with pytest.raises(edge.InputError, match="iterable of images"):
+                detector.detect_each(not_several)
+        unread, half_read = detector.detect_each(pictures), detector.detect_each(pictures)
+        next(half_read)
+    for results in (unread, half_read):
+        with pytest.raises(edge.EdgeError, match="closed"):
+            list(results)
+
+
+@pytest.mark.parametrize(("keys", "words"), [({"model": None}, "path"), ({"threshold": "0.4"}, "threshold")])
+def test_a_detector_names_an_argument_of_the_wrong_type(blob_model, keys, words):
+    with pytest.raises(edge.InputError, match=words):
+        edge.Detector(**{"model": blob_model} | keys)
+
+
 def test_nan_is_never_an_empty_list(monkeypatch):
     monkeypatch.setattr("edge.model.file.ModelFile.load", lambda path: make_nan_model())
     with edge.Detector("any") as detector, pytest.raises(edge.EdgeError, match="NaN"):
