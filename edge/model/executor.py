@@ -57,11 +57,12 @@ class Executor:
     def _precisions(self, kind: type[Backend], batch: int, cache_dir: Path | None, choice: Choice | None) -> list[str]:
         """In the order in which they are to be tried."""
         usual = list(kind.precisions if self.network.is_int8 else kind.precisions[1:])
+        timings = Timings.recall(self.network, kind, batch, cache_dir)
+        self.timings = timings.in_words()
         if choice:
             first = kind.precisions[1] if choice.precision == "float" else choice.precision
             return usual[usual.index(first) :]
-        timings = Timings.recall(self.network, kind, batch, cache_dir)
-        ranked, self.timings = timings.ranked(usual), timings.in_words()
+        ranked = timings.ranked(usual)
         if ranked[0] != usual[0]:
             self.step_down = self.timings
         return ranked
@@ -71,12 +72,18 @@ class Executor:
     ) -> tuple[Backend, EngineSpec]:
         failed: EngineSpec | None = None
         failure = ""
+        failures: list[tuple[str, str]] = []
+
+        def reasons_against(precision: str) -> str:
+            """All of them, since one form of it may say only that it has not been built."""
+            return f"{precision}: " + ", and ".join(dict.fromkeys(why for each, why in failures if each == precision))
+
         for spec in self._ladder(kind, precisions, batches):
             if failed:
                 log.warning("%s on %s steps down from %s to %s: %s", self.network.id, kind.name, failed, spec, failure)
                 if spec.precision != failed.precision:
                     self.has_failed = True
-                    self.step_down = "; ".join(filter(None, [self.step_down, f"{failed.precision}: {failure}"]))
+                    self.step_down = "; ".join(filter(None, [self.step_down, reasons_against(failed.precision)]))
             try:
                 with ExitStack() as on_failure:
                     backend = kind(self.network, spec, cache_dir)
@@ -87,7 +94,9 @@ class Executor:
             except GraphRefused as refusal:
                 # Only its words: its traceback would keep the failed engine's memory from the next.
                 failed, failure = spec, str(refusal)
-        raise EdgeError(f"{kind.name} cannot be trusted with {self.network.id}: {failure}")
+                failures.append((spec.precision, failure))
+        reasons = "; ".join(map(reasons_against, precisions))
+        raise EdgeError(f"{kind.name} cannot be trusted with {self.network.id}: {reasons}")
 
     def _ladder(self, kind: type[Backend], precisions: list[str], batches: tuple[int, ...]) -> Iterator[EngineSpec]:
         for precision in precisions:

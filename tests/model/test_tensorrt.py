@@ -15,6 +15,7 @@ from edge.config.camera import SHIPPED_NETWORKS
 from edge.core.errors import EdgeError
 from edge.core.picture import BgrPicture, Region
 from edge.model.backends.base import BuildInterrupted, GraphRefused
+from edge.model.backends.tensorrt.engine_cache import stored_engines_only
 from edge.model.detections import iou
 from edge.model.detector import BoxDetector
 from edge.model.executor import Executor
@@ -176,6 +177,13 @@ def test_a_model_swap_never_builds_and_keeps_the_old_model(simulated, blob_model
         with pytest.raises(EdgeError, match="has not been built"):
             detectors.swap({"c": {"detector": make_nan_model()}}, {}, {})
         assert_finds_blobs(detectors.detector(camera), 2)
+
+
+def test_a_stored_engines_fault_is_not_hidden_by_the_engines_that_were_never_built(simulated, int8_model, monkeypatch):
+    BoxDetector(int8_model, "tensorrt").close()
+    monkeypatch.setattr("edge.model.boxes.error_of", lambda *_: 1.0)
+    with stored_engines_only(), pytest.raises(EdgeError, match=r"int8: it fails the self-test.*fp32: it has not been"):
+        BoxDetector(int8_model, "tensorrt")
 
 
 def test_a_batch_build_that_crashed_is_not_tried_at_every_start(simulated, int8_model):
