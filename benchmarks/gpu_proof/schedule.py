@@ -5,14 +5,19 @@ import hashlib
 import json
 import logging
 import multiprocessing
+import signal
 import subprocess
 import sys
 import time
 import traceback
+from contextlib import suppress
 from dataclasses import asdict
-from functools import cache, partial
+from functools import partial
 from importlib import invalidate_caches
 from importlib.util import find_spec
+from itertools import product
+from multiprocessing.connection import wait
+from pathlib import Path
 
 from benchmarks.gpu_proof import kit, steps
 from benchmarks.inputs import ROOT
@@ -20,9 +25,12 @@ from benchmarks.rows import Row, Target, exactly
 from edge.config.camera import SHIPPED_NETWORKS
 from edge.model.backends.base import EngineSpec
 from edge.model.backends.tensorrt.engine_cache import forget_interruptions
+from edge.system.files import write_atomically
 
 # pycuda may still be compiling when the proof begins.
 PYCUDA_PATIENCE_S = 300
+# A small step that outlasts the build by this much is put off, since it holds up the results that matter most.
+OVERRUN_S = 30
 
 SMALL = {
     "scaling": steps.scaling,
@@ -53,31 +61,55 @@ def work():
     """Nothing else uses the GPU while something is timed."""
     for folder in (steps.WHOLE_CACHE, steps.SMALL_CACHE):
         forget_interruptions(folder)
-    tried = set()
+    tried, folder = set(), results()
 
     def start(name):
-        is_due = name not in tried and name in steps_left()
+        # Once the code has been mended, the rest is left to a process that has the new code.
+        is_due = name not in tried and results() == folder and name in steps_left()
         tried.add(name)
         # Forked, and this process never opens CUDA: a step that crashes takes no other with it.
         process = multiprocessing.get_context("fork").Process(target=keep_rows if is_due else bool, args=[name])
         process.start()
         return process
 
-    def run(*names, while_building=None):
+    def run(*names):
         for name in names:
-            if not while_building or while_building.is_alive():
-                start(name).join()
+            note_crash(name, start(name))
+
+    def run_during(building, *names):
+        for name in names:
+            if building.is_alive():
+                step = start(name)
+                wait([step.sentinel, building.sentinel])
+                step.join(OVERRUN_S)
+                if step.is_alive():
+                    stop(step)
+                    tried.remove(name)
+                else:
+                    note_crash(name, step)
+
+    def note_crash(name, step):
+        step.join()
+        if step.exitcode:
+            keep_failure(folder, name, f"it crashed with status {step.exitcode}")
 
     building = start("int8 build")
     run("references")
     wait_for_pycuda()
-    run(*SMALL, while_building=building)
-    building.join()
+    run_during(building, *SMALL)
+    note_crash("int8 build", building)
     run("int8 accuracy", "int8 speed")
     building = start("fp16 build")
-    run(*SMALL, *SHIPPED, while_building=building)
-    building.join()
+    run_during(building, *SMALL, *SHIPPED)
+    note_crash("fp16 build", building)
     run(*STEPS)
+
+
+def stop(step):
+    step.terminate()  # It then ends the builder that it waits for.
+    step.join(5)
+    step.kill()
+    step.join()
 
 
 def wait_for_pycuda():
@@ -89,29 +121,36 @@ def wait_for_pycuda():
 
 def keep_rows(name):
     print(time.strftime("%X"), name, flush=True)
-    unfinished = results() / f"{name}.unfinished"
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    folder = results()
+    unfinished = folder / f"{name}.unfinished"
+    (folder / f"{name}.failed").unlink(missing_ok=True)
     with unfinished.open("w", buffering=1) as file:
         try:
             for row in STEPS[name]():
                 file.write(json.dumps(asdict(row)) + "\n")
         except Exception as error:
             traceback.print_exc()
-            file.write(json.dumps(asdict(Row(f"{name}: {error}", 1, "failure", exactly(0)))) + "\n")
+            keep_failure(folder, name, error)
             return
     unfinished.replace(unfinished.with_suffix(".done"))
 
 
-@cache
-def code_digest():
-    paths = sorted([*(ROOT / "edge/model").rglob("*.py"), *(ROOT / "benchmarks/gpu_proof").glob("*.py")])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in [*paths, *SHIPPED_NETWORKS.values()]))
+def keep_failure(folder, name, reason):
+    row = Row(f"{name}: {reason}", 1, "failure", exactly(0))
+    write_atomically(folder / f"{name}.failed", json.dumps(asdict(row)).encode())
+
+
+def failures(folder):
+    """A step that fails again as it did before is no news."""
+    return {path.stem for path in folder.glob("*.failed")}
 
 
 def results():
     """They hold only for this code and this model."""
-    digest = code_digest().copy()
-    digest.update(kit.MODEL.read_bytes() if kit.MODEL.exists() else b"")
-    return kit.FOLDER / "results" / digest.hexdigest()[:12]
+    code = sorted([*(ROOT / "edge/model").rglob("*.py"), *(ROOT / "benchmarks/gpu_proof").glob("*.py")])
+    paths = filter(Path.exists, [*code, *SHIPPED_NETWORKS.values(), kit.MODEL])
+    return kit.FOLDER / "results" / hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()[:12]
 
 
 def steps_left():
@@ -121,7 +160,10 @@ def steps_left():
 
 def rows():
     folder = results()
-    lines = [line for name in STEPS for path in folder.glob(f"{name}.*") for line in path.read_text().splitlines()]
+    lines = []
+    for name, ending in product(STEPS, ("unfinished", "done", "failed")):
+        with suppress(FileNotFoundError):
+            lines += (folder / f"{name}.{ending}").read_text().splitlines()
     for fields in map(json.loads, dict.fromkeys(lines)):
         yield Row(**fields | {"target": fields["target"] and Target(**fields["target"])})
 
@@ -150,10 +192,10 @@ def start_detached():
     results().mkdir(parents=True, exist_ok=True)
     with lock() as held, (results() / "log").open("a") as log:
         quiet = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        subprocess.Popen(
+        worker = subprocess.Popen(
             [sys.executable, "-m", __name__], cwd=ROOT, start_new_session=True, pass_fds=[held.fileno()], **quiet
         )
-    print(f"The proof has started. Its log is {log.name}", file=sys.stderr)
+    print(f"The proof has started, and `kill -9 -- -{worker.pid}` stops it. Its log is {log.name}", file=sys.stderr)
 
 
 if __name__ == "__main__":

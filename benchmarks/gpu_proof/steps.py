@@ -55,8 +55,13 @@ def build(precision):
 
 def whole(precision):
     """The detector in just this precision. A step down would spend the rest of the time on another build."""
+    from edge.model.backends.tensorrt import backend, fitter
     from edge.model.backends.tensorrt.engine_cache import stored_engines_only
 
+    # The scaling kernel has to be stored too, or the CPU would scale.
+    gpu = backend.open_gpu()
+    with gpu:
+        fitter.proved_kernel(gpu.device.compute_capability(), WHOLE_CACHE, (1, 64, 64, 3))
     with stored_engines_only():
         detector = BoxDetector(ModelFile.load(kit.MODEL), "tensorrt", None, False, WHOLE_CACHE, Choice(precision))
     if detector.precision != precision:
@@ -142,6 +147,8 @@ def speed(precision):
             )
     else:
         yield Row(f"{name}: frame after frame", rate, "frames/s")
+    if detector.executor.backend.scales_on != "gpu":
+        raise EdgeError("these times are with the CPU scaling the frames, and the log says why")
 
 
 def scaling():
