@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from edge.cab.geometry.corridor import Corridor, CorridorTracker
-from edge.cab.geometry.ground import Ground
+from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.mounting import CameraMounting
+from edge.cab.geometry.survey import Survey
 from edge.cab.report import FrameReport, frame_report
 from edge.cab.track.blindness import Blindness
 from edge.cab.track.dirt import DIRTY, Dirt
@@ -25,14 +25,14 @@ from edge.cab.urgency import Urgencies, is_coupling
 from edge.cab.view_schedule import LONGEST_STEP_S, RECENT_S, ViewPlan, ViewSchedule
 from edge.cab.views import Crop, Views
 from edge.config import CabConfig
+from edge.core.events import Event, Fault
 from edge.core.picture import Frame, Region
-from edge.core.state import State, most_urgent
+from edge.core.state import Provenance, State, most_urgent
 from edge.model.detections import Detections
 
 # A source with frames this far apart has time for every view, and cannot wait for a crop's turn.
 SLOW_PERIOD_S = 0.095
 INVALID = "invalid_output"
-SETTINGS = "gauge_m", "field_of_view_deg", "vehicle_width_m", "margin_m"
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class Look:
     blind: str | None
     dirt_scale: float | None
     """Dirt on the lens hides the track from here on."""
+    field_of_view_deg: float
+    distances: Provenance
+    nearest_share: float
+    """A true distance may be as little as this share of the one that is given."""
 
 
 class CabInspector:
@@ -66,10 +70,13 @@ class CabInspector:
         self._config = config
         self._blindness = Blindness(config.frozen_s)
         self._dirt = Dirt(config.vehicle_width_m)
-        self._corridors = CorridorTracker(config, mounting)
+        self._survey = Survey(config, mounting)
         self._tracker = Tracker(config)
         self._urgencies = Urgencies(config)
         self._obstacles = ObstacleLog()
+        self._field_of_view_deg = self._survey.lens.degrees
+        self._events: list[Event] = []
+        self._lens_fault = Fault("field_of_view", lambda event, _: self._events.append(event))
         self._looks: deque[Look] = deque()
         self._corridor: Corridor | None = None
         self._doubts: list[Sequence[float]] = []
@@ -86,7 +93,7 @@ class CabInspector:
     @property
     def mounting(self) -> CameraMounting | None:
         """What has been learnt, to be given to the next inspector of this camera."""
-        return self._corridors.calibration.learnt
+        return self._survey.mounting
 
     @property
     def corridor(self) -> Corridor | None:
@@ -99,20 +106,12 @@ class CabInspector:
 
     def geometry_status(self) -> dict[str, dict[str, Any]]:
         """Each value, and whether it is set, learnt or assumed. Any thread may ask."""
-        config, corridor, learnt = self._config, self._corridor, self.mounting
-        status = {
-            key: {"value": getattr(config, key), "source": "set" if key in config.model_fields_set else "assumed"}
-            for key in SETTINGS
-        }
-        size = (corridor.ground.width, corridor.ground.height) if corridor else (16, 9)
-        ground = Ground.under(learnt or self._corridors.calibration.best_guess, config, *size)
-        mounting = {
-            "camera_height_m": ground.camera_height_m,
-            "camera_offset_m": ground.camera_offset_m,
-            "horizon": ground.horizon / ground.height,
-        }
-        source = "learnt" if learnt else "assumed"
-        return status | {key: {"value": round(value, 2), "source": source} for key, value in mounting.items()}
+        return self._survey.status()
+
+    @property
+    def problem(self) -> str | None:
+        """What a fitter should mend, although the state is not affected."""
+        return self._survey.lens.problem
 
     def early_views(self, frame: Frame) -> list[Region]:
         """Where the detector can look before this frame's rails are known."""
@@ -129,7 +128,7 @@ class CabInspector:
 
     def follow_rails(self, frame: Frame) -> tuple[list[Region], list[Strip]]:
         """The views that had to wait for the rails, and a strip for the track network along each route."""
-        corridor = self._corridor = self._corridors.update(frame)
+        corridor = self._corridor = self._survey.update(frame)
         routes = corridor, *corridor.branches
         crops: list[Crop] = []
         for route in routes:
@@ -150,9 +149,11 @@ class CabInspector:
             far_scale = visible_scale(frame.picture, corridor, self._config.vehicle_width_m, far_scale)
         self._doubts = [blockage.box for route in routes for blockage in route.blockages]
         blind = self._blindness.check(frame)
+        blind, dirt_scale, lens = blind if is_valid else INVALID, self._dirt.check(frame, main), self._survey.lens
         self._looks.append(
-            Look(self._plan, routes, far_scale, blind if is_valid else INVALID, self._dirt.check(frame, main))
+            Look(self._plan, routes, far_scale, blind, dirt_scale, lens.degrees, lens.source, lens.nearest_share)
         )
+        lens.watch(frame, corridor)
 
     def inspect(self, frame: Frame, found: Sequence[Detections]) -> FrameReport:
         """`found` has the detector's answer for each view."""
@@ -164,6 +165,7 @@ class CabInspector:
             return frame_report(frame, State.FAULT, blind)
 
         corridor, sightings = look.routes[0].strip.corridor, self._sightings(look, found)
+        self._follow_lens(look)
         if look.dirt_scale:
             dirt_m = corridor.ground.distance_of(look.dirt_scale)
             sightings = [each for each in sightings if not (each.is_blockage and each.nearest_m >= dirt_m)]
@@ -171,7 +173,7 @@ class CabInspector:
         step = Step(look.views, speed_mps, corridor.ground.nearest_m)
         self._tracker.update(sightings, step)
         alarming = [track for track in self._tracker.tracks if track.alarm.zone]
-        urgencies = self._urgencies.update(alarming, step, 1.0)
+        urgencies = self._urgencies.update(alarming, step, look.nearest_share)
 
         sight_m = max(min(corridor.seen_m, corridor.ground.distance_of(look.far_scale)), 0.0)
         stopping_m = None if speed_mps is None else config.stopping_distance_m(speed_mps)
@@ -190,13 +192,13 @@ class CabInspector:
         }  # fmt: skip
         reason = next((name for name, holds in reasons.items() if holds), None)
         circumstances = {
-            "distances": "set" if "field_of_view_deg" in config.model_fields_set else "assumed",
+            "distances": look.distances,
             "corridor": corridor.basis,
             "sight_m": round(sight_m, 1),
             "stopping_distance_m": None if stopping_m is None else round(stopping_m, 1),
         }
         distance_m = min((round(track.distance_m, 1) for track in dangers or on_track or alarming), default=None)
-        events = self._obstacles.update(frame, urgencies, circumstances)
+        events, self._events = self._obstacles.update(frame, urgencies, circumstances) + self._events, []
         if look.dirt_scale and not dangers:
             return frame_report(frame, State.FAULT, DIRTY, events=events)
         return frame_report(
@@ -211,6 +213,16 @@ class CabInspector:
             time_to_impact_s=time_to_impact_s(distance_m, speed_mps),
             rails=corridor.rails(config, look.far_scale),
         )
+
+    def _follow_lens(self, look: Look) -> None:
+        """Tracks and their alarms carry on when the field of view changes."""
+        self._lens_fault.note(self.problem)
+        if look.field_of_view_deg != self._field_of_view_deg:
+            ground = look.routes[0].strip.corridor.ground
+            for track in self._tracker.tracks:
+                track.rescale(ground.slant_px / ground.with_field_of_view(self._field_of_view_deg).slant_px)
+            self._urgencies.rescale()
+            self._field_of_view_deg = look.field_of_view_deg
 
     def _flaws_of(self, views: ViewPlan, found: Sequence[Detections]) -> set[str]:
         """A crop whose answer was invalid or truncated vouches for nothing until its next turn."""

@@ -47,7 +47,7 @@ class CabCamera:
             self._resized_at = frame.received
         if report.state >= State.FAULT or frame.received - self._resized_at >= RESIZED_S:
             return report
-        record = report.record | {"state": State.FAULT.word, "reason": "resized"}
+        record = report.record | {"state": State.FAULT.word, "reason": "resized", "urgency": None}
         return FrameReport(State.FAULT, record, "resized", events=report.events)
 
 
@@ -148,7 +148,7 @@ class CabMode(Mode):
     def camera_health(self, name: str) -> dict[str, Any]:
         camera = self._cameras[name]
         return {
-            "problem": camera.source.problem,
+            "problem": camera.source.problem or (camera.pipeline and camera.pipeline.inspector.problem),
             **camera.stats.health(),
             "dropped": camera.source.dropped,
             "geometry": camera.pipeline and camera.pipeline.inspector.geometry_status(),

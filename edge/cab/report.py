@@ -37,7 +37,10 @@ class FrameReport:
             return picture.to_stored(points).round(1).tolist()
 
         rails = self.record["rails"] and {side: stored(points) for side, points in self.record["rails"].items()}
-        events = [Event(each.type, moved(each.details), each.picture and picture.stored) for each in self.events]
+        events = [
+            Event(each.type, moved(each.details), each.picture and picture.stored) if each.type == "obstacle" else each
+            for each in self.events
+        ]
         return replace(self, record=moved(self.record) | {"rails": rails}, events=events)
 
 

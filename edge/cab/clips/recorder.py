@@ -67,7 +67,10 @@ class ClipRecorder(Worker):
         if not report.events:
             return report
         named = {"clip": clip.path.name if clip else None}
-        return replace(report, events=[replace(event, details=event.details | named) for event in report.events])
+        events = [
+            replace(each, details=each.details | named) if each.type == "obstacle" else each for each in report.events
+        ]
+        return replace(report, events=events)
 
     def run(self) -> None:
         os.nice(NICENESS)  # On Linux, of this thread alone: on full cores, encoding must not hold up the detector.

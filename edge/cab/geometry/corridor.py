@@ -73,6 +73,17 @@ class Corridor:
         branches = tuple(branch.held(travelled_m, ground) for branch in self.branches)
         return replace(self, basis="held", seen_m=max(self.seen_m - travelled_m, 0), ground=ground, branches=branches)
 
+    def with_field_of_view(self, degrees: float) -> "Corridor":
+        """For one that is seen."""
+        ground = self.ground.with_field_of_view(degrees)
+        return replace(
+            self,
+            ground=ground,
+            seen_m=ground.distance_of(self.seen_scale),
+            curvature=self.curvature * (self.ground.focal_px / ground.focal_px) ** 2,
+            branches=tuple(branch.with_field_of_view(degrees) for branch in self.branches),
+        )
+
     @property
     def trusted_scale(self) -> float:
         return max(self.seen_scale / TRUSTED_BEYOND, LEAST_SCALE)
@@ -90,7 +101,7 @@ class Corridor:
 
     def rails(self, config: CabConfig, far_scale: float) -> dict[str, list[list[float]]]:
         """A few points of each rail, from the picture's lower edge to where the scale is `far_scale`."""
-        nearest = self.ground.scale_at(float(self.ground.height))
+        nearest = self.ground.near_scale
         scales = nearest * min(far_scale / nearest, 1) ** DRAWN_POINTS
         rows, centres, half = self.ground.row_of(scales), self.centre_at(scales), scales * rail_centres_m(config) / 2
         left, right = np.array([[centres - half, rows], [centres + half, rows]]).round(1).transpose(0, 2, 1).tolist()
@@ -100,10 +111,15 @@ class Corridor:
 class CorridorTracker:
     def __init__(self, config: CabConfig, remembered: CameraMounting | None) -> None:
         self.calibration = Calibration(remembered)
-        self._config = config
+        self.config = config
         self._follower = RailFollower(remembered)
         self._last_seen: Corridor | None = None
         self._seen_at = -math.inf
+
+    def use_field_of_view(self, degrees: float) -> None:
+        if degrees != self.config.field_of_view_deg:
+            self.config = self.config.model_copy(update={"field_of_view_deg": degrees})
+            self._last_seen = self._last_seen and self._last_seen.with_field_of_view(degrees)
 
     def update(self, frame: Frame) -> Corridor:
         size = frame.picture.width, frame.picture.height
@@ -112,7 +128,7 @@ class CorridorTracker:
         seen = None
         if rails and shown and self.calibration.accepts(shown, frame.time):
             # The frame's own horizon, because the vehicle pitches.
-            ground = Ground.under(shown, self._config, *size)
+            ground = Ground.under(shown, self.config, *size)
             branches = tuple(
                 replace(Corridor.along(branch.rails, ground), fork_scale=ground.scale_at(branch.fork_row))
                 for branch in self._follower.branches
@@ -120,13 +136,13 @@ class CorridorTracker:
             seen = replace(Corridor.along(rails, ground), branches=branches)
 
         last, age_s = self._last_seen, frame.time - self._seen_at
-        if last and (last.ground.width, last.ground.height) == size and age_s <= self._config.hold_s:
+        if last and (last.ground.width, last.ground.height) == size and age_s <= self.config.hold_s:
             speed_mps = UNKNOWN_SPEED_MPS if frame.motion.speed_mps is None else frame.motion.speed_mps
             # The vehicle pitches, so this frame's horizon is better than the old one.
             held = last.held(speed_mps * age_s, (seen or last).ground)
             if not seen or (age_s <= FLICKER_S and seen.seen_m < FLICKER_SHARE * held.seen_m):
                 return held
         if not seen:
-            return Corridor.assumed(Ground.under(self.calibration.best_guess, self._config, *size))
+            return Corridor.assumed(Ground.under(self.calibration.best_guess, self.config, *size))
         self._last_seen, self._seen_at = seen, frame.time
         return seen

@@ -1,7 +1,7 @@
 """Metres from pixels: a pinhole camera above flat ground, with the gauge for a ruler."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -36,6 +36,8 @@ class Ground:
     camera_height_m: float
     camera_offset_m: float
     heading: float
+    masked_rows: float = 0.0
+    """The vehicle's own bonnet hides the track in this many of the lowest rows."""
 
     @classmethod
     def under(cls, mounting: CameraMounting, config: CabConfig, width: int, height: int) -> "Ground":
@@ -66,7 +68,28 @@ class Ground:
         below_level = self.pitch + math.atan((top - self.height / 2) / self.focal_px)
         return self.camera_height_m - self.distance_of(scale) * math.tan(below_level)
 
+    def with_field_of_view(self, degrees: float) -> "Ground":
+        """Every scale stays as it is."""
+        focal_px = self.width / 2 / math.tan(math.radians(degrees) / 2)
+        pitch = math.atan((self.height / 2 - self.horizon) / focal_px)
+        height_m = self.camera_height_m * math.cos(pitch) / math.cos(self.pitch)
+        return replace(self, focal_px=focal_px, pitch=pitch, camera_height_m=height_m)
+
+    @property
+    def slant_px(self) -> float:
+        """From the lens to the horizon. Distances grow in step with it."""
+        return self.focal_px / math.cos(self.pitch)
+
+    @property
+    def lower_edge(self) -> float:
+        """The row from which the track shows."""
+        return self.height - self.masked_rows
+
+    @property
+    def near_scale(self) -> float:
+        return self.scale_at(self.lower_edge)
+
     @property
     def nearest_m(self) -> float:
         """The ground is out of the picture up to here."""
-        return self.distance_of(self.scale_at(float(self.height)))
+        return self.distance_of(self.near_scale)

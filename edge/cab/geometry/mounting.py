@@ -36,6 +36,8 @@ class CameraMounting(BaseModel):
     """Between the rails at the picture's lower edge, in picture widths."""
     offset: float = 0.0
     """How far the camera is to the right of the track's centre, in spans."""
+    filling_m: Annotated[float, Field(gt=0)] | None = None
+    """How far ahead a span would fill the picture's width. With the gauge, that gives the field of view."""
 
     @classmethod
     def showing(cls, rails: "Rails", width: int, height: int) -> "CameraMounting | None":

@@ -46,7 +46,7 @@ class MountingStore(Worker):
             log.warning("%s comes from another unit's disk, so the mounting is learnt again", path)
             return None
         # A value that is left out would be an assumption that passes for learnt.
-        if stored.mounting.model_fields_set == CameraMounting.model_fields.keys():
+        if stored.mounting.model_fields_set >= CameraMounting.model_fields.keys() - {"filling_m"}:
             return stored.mounting
         log.warning("%s is damaged or of another format, so the mounting is learnt again", path)
         return None

@@ -160,6 +160,12 @@ class Track:
             is_over = self._missed_s >= max(self._config.release_s, TREND_S) and not self.alarm.zone
             self.phase = Phase.OVER if is_over else Phase.MISSED
 
+    def rescale(self, factor: float) -> None:
+        """The field of view has changed, and distances with it. Widths, and the metres travelled, have not."""
+        for sighting in (each.sighting for each in self._past):
+            sighting.distance_m = (sighting.distance_m or 0) * factor
+            sighting.nearest_m, sighting.farthest_m = sighting.nearest_m * factor, sighting.farthest_m * factor
+
     @property
     def _travelled_m(self) -> float:
         return self._odometer_m - self._past[-1].odometer_m if self._past else 0.0
