@@ -9,6 +9,8 @@ from typing import Any
 from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.geometry.survey import Survey
+from edge.cab.masked_strip import MaskedStrip
+from edge.cab.masks import MASKED, Masks
 from edge.cab.report import FrameReport, frame_report
 from edge.cab.track.blindness import Blindness
 from edge.cab.track.dirt import DIRTY, Dirt
@@ -51,6 +53,8 @@ class Look:
     distances: Provenance
     nearest_share: float
     """A true distance may be as little as this share of the one that is given."""
+    masks: Masks | None
+    is_track_masked: bool
 
 
 class CabInspector:
@@ -135,25 +139,37 @@ class CabInspector:
             crops += [crop for crop in self._views.crops(route) if not any(each.stands_for(crop) for each in crops)]
         late, self._crops = crops if self._crops is None else [], crops
         self._schedule.add(self._plan, late)
-        return [crop.region for crop in late], [Strip.along(route, self._config) for route in routes]
+        strips, masks = [Strip.along(route, self._config) for route in routes], self._survey.masks
+        return [crop.region for crop in late], [MaskedStrip.of(each, masks) for each in strips] if masks else strips
 
     def see_track(self, frame: Frame, routes: Sequence[TrackReading], *, is_valid: bool = True) -> None:
-        """The sight ends where the rails, the free track, the detector's recent looks or the light end."""
+        """The sight ends with the rails, the free track, the detector's recent looks or the light, or at a mask."""
         main, *branches = routes
         corridor = main.strip.corridor
         ends = [corridor.seen_scale, self._views.least_scale(), main.free_scale or math.inf]
         ends.append(self._schedule.close(self._plan, self._crops or []))
         ends += [each.free_scale or math.inf for each in branches if each.limit in ("hidden", "unreadable")]
-        far_scale = max(ends)
+        far_scale, survey = max(ends), self._survey
+        if survey.masks:
+            far_scale = max(far_scale, *(survey.masks.unseen_scale(each.strip.corridor, far_scale) for each in routes))
         if corridor.basis != "assumed":
             far_scale = visible_scale(frame.picture, corridor, self._config.vehicle_width_m, far_scale)
         self._doubts = [blockage.box for route in routes for blockage in route.blockages]
         blind = self._blindness.check(frame)
-        blind, dirt_scale, lens = blind if is_valid else INVALID, self._dirt.check(frame, main), self._survey.lens
-        self._looks.append(
-            Look(self._plan, routes, far_scale, blind, dirt_scale, lens.degrees, lens.source, lens.nearest_share)
+        look = Look(
+            views=self._plan,
+            routes=routes,
+            far_scale=far_scale,
+            blind=blind if is_valid else INVALID,
+            dirt_scale=self._dirt.check(frame, main),
+            field_of_view_deg=survey.lens.degrees,
+            distances=survey.lens.source,
+            nearest_share=survey.lens.nearest_share,
+            masks=survey.masks,
+            is_track_masked=survey.is_track_masked,
         )
-        lens.watch(frame, corridor)
+        self._looks.append(look)
+        survey.lens.watch(frame, corridor)
 
     def inspect(self, frame: Frame, found: Sequence[Detections]) -> FrameReport:
         """`found` has the detector's answer for each view."""
@@ -199,8 +215,8 @@ class CabInspector:
         }
         distance_m = min((round(track.distance_m, 1) for track in dangers or on_track or alarming), default=None)
         events, self._events = self._obstacles.update(frame, urgencies, circumstances) + self._events, []
-        if look.dirt_scale and not dangers:
-            return frame_report(frame, State.FAULT, DIRTY, events=events)
+        if (look.is_track_masked or look.dirt_scale) and not dangers:
+            return frame_report(frame, State.FAULT, MASKED if look.is_track_masked else DIRTY, events=events)
         return frame_report(
             frame,
             State.DANGER if dangers else State.CAUTION if reason else State.CLEAR,
@@ -239,10 +255,13 @@ class CabInspector:
     def _sightings(self, look: Look, found: Sequence[Detections]) -> list[Sighting]:
         views = look.views
         merged, coarsest = self._views.merge(views.regions, found)
-        sightings = sightings_on(look.routes, merged.to_records(self._classes), self._config, self._views.least_scale())
+        boxes = dict(enumerate(merged.to_records(self._classes)))
+        if look.masks:
+            boxes = look.masks.sift(boxes, look.routes[0].strip.corridor.ground)
+        sightings = sightings_on(look.routes, list(boxes.values()), self._config, self._views.least_scale())
         for sighting in sightings:
             sighting.looked_s = views.step_s
-        for sighting, view in zip(sightings, coarsest.tolist(), strict=False):
+        for sighting, view in zip(sightings, coarsest[list(boxes)].tolist(), strict=False):
             if view:
                 sighting.zoom, sighting.looked_s = views.crops[view - 1].zoom, views.looked_s[view - 1]
         return sightings

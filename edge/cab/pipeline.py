@@ -2,11 +2,13 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from edge.cab.geometry.mounting import CameraMounting
 from edge.cab.inspector import CabInspector
+from edge.cab.masked_strip import MaskedStrip
 from edge.cab.report import FrameReport
 from edge.cab.track.reader import read_track
 from edge.config import CameraConfig
@@ -65,7 +67,8 @@ class CabPipeline:
         for strip in strips:
             answers = self._track_network.run({"strip": strip.tensor(frame.picture)})
             is_valid &= all(np.isfinite(each).all() for each in answers.values())
-            routes.append(read_track(strip, answers["cells"], answers["rails"]))
+            read = strip.read if isinstance(strip, MaskedStrip) else partial(read_track, strip)
+            routes.append(read(answers["cells"], answers["rails"]))
         self.inspector.see_track(frame, routes, is_valid=is_valid)
         self._started.append((given, frame, len(early) + len(late)))
 

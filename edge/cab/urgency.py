@@ -21,6 +21,8 @@ CALM_SHARE = 0.75
 APPROACH_S = 3.0
 # It is judged over no less.
 LEAST_APPROACH_S = 1.0
+# Even close by, a box's lower edge wanders by this much.
+WANDER_M = 1.0
 
 
 def is_coupling(track: Track, speed_mps: float | None, config: CabConfig) -> bool:
@@ -57,7 +59,8 @@ class Approach:
         # A box that gains its legs leaps nearer once. What really comes keeps coming.
         come_m = min(early - late, 3 * (early - middle), 3 * (middle - late))
         seconds = median(each.time for each in parts[2]) - median(each.time for each in parts[0])
-        return come_m / seconds if seconds > 0 and come_m > ALONG_SHARE * share * gaps[-1].distance_m else 0.0
+        is_plain = seconds > 0 and come_m > WANDER_M + ALONG_SHARE * share * gaps[-1].distance_m
+        return come_m / seconds if is_plain else 0.0
 
 
 class Urgencies:

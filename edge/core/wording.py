@@ -21,6 +21,7 @@ REASON_WORDS = {
     "frozen": "Picture frozen",
     "invalid_output": "Detector has failed",
     "dirty_lens": "Dirt on the lens",
+    "masked_track": "A mask hides the track",
     "resized": "Camera has restarted",
     "no_frames": "No picture from the camera",
     "stale": "Picture too old",

@@ -48,7 +48,7 @@ class Dirt:
         if now - self._seen_at > GAP_S or self._size != (picture.width, picture.height):
             self._band, self._size = None, (picture.width, picture.height)
         if reading.limit in ("hidden", "unreadable"):
-            scale = reading.free_scale or reading.strip.corridor.ground.scale_at(float(picture.height))
+            scale = reading.free_scale or reading.strip.corridor.ground.near_scale
             if not self._band or not (self._is_dirt or 1 / SAME_PLACE < scale / self._scale < SAME_PLACE):
                 self._begin(frame, reading, scale)
             elif scale > self._scale / SAME_PLACE:

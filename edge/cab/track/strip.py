@@ -61,7 +61,7 @@ class Strip:
     @classmethod
     def along(cls, corridor: Corridor, config: CabConfig) -> "Strip":
         ground, span_m = corridor.ground, rail_centres_m(config)
-        near = ground.scale_at(float(ground.height))
+        near = ground.near_scale
         rows_per_scale = ground.row_of(1.0) - ground.row_of(0.0)
         # With square pixels, the scale's logarithm falls by this from row to row.
         fall = span_m / SPAN / rows_per_scale

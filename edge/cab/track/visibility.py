@@ -26,7 +26,7 @@ STRIDE = 1.15
 
 def visible_scale(picture: Picture, corridor: Corridor, width_m: float, far_scale: float) -> float:
     """The scale up to which the way is lit and clear of haze: `far_scale`, a nearer place's, or infinity."""
-    nearest = corridor.ground.scale_at(float(picture.height))
+    nearest = corridor.ground.near_scale
     visible = scale = far_scale
     # Haze only thickens with distance, but an unlit stretch may lie anywhere before a lit one.
     while scale < nearest:

@@ -95,7 +95,7 @@ def _place_blockage(blockage: Blockage, reading: TrackReading) -> Sighting:
         left_m=blockage.left_m,
         right_m=blockage.right_m,
         height_m=blockage.height_m,
-        is_cut_below=blockage.box[3] >= corridor.ground.height - 1,
+        is_cut_below=blockage.box[3] >= corridor.ground.lower_edge - 1,
         may_be_on_track=is_inside and blockage.score >= LIKELY,
         is_blockage=True,
     )

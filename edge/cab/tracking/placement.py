@@ -131,7 +131,7 @@ def place(found: dict[str, Any], corridor: Corridor, config: CabConfig, range_sc
     kind, weight = label.casefold(), 1.0 if score >= config.sure_score else FAINT_WEIGHT
     left, top, right, foot = found["box"]
     sighting = Sighting(label, kind, score, found["box"], kind not in config.harmless, weight)
-    sighting.is_cut_below = foot >= ground.height * 0.99 - EDGE_PX
+    sighting.is_cut_below = foot >= ground.height * 0.99 - EDGE_PX or found.get("has_masked_feet", False)
     # The scale is measured on the rail heads, and things stand a little lower.
     by_feet = ground.scale_at(foot) * ground.camera_height_m / (ground.camera_height_m + config.rail_height_m)
     if not (stance := _stance(sighting, by_feet, ground, config)):

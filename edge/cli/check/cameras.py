@@ -11,7 +11,8 @@ from statistics import median
 import cv2
 import numpy as np
 
-from edge.cab.geometry.corridor import CorridorTracker
+from edge.cab.geometry.survey import Survey
+from edge.cab.masks import MASKED
 from edge.cab.pipeline import CabPipeline
 from edge.cab.report import FrameReport, frame_report
 from edge.cab.track.blindness import Blindness
@@ -21,7 +22,7 @@ from edge.cli.check import Result, failed, passed, warned
 from edge.config import CameraConfig
 from edge.core.errors import EdgeError
 from edge.core.picture import Frame, SquarePicture, as_ratio
-from edge.core.state import State
+from edge.core.state import State, metres
 from edge.linescan.intake import open_scanner
 from edge.linescan.intake.blindness import PATIENCE_S
 from edge.sources import csi, read_frames
@@ -44,6 +45,7 @@ BLIND_REMEDIES = {
     "covered": "uncover and clean the lens, or give it more light",
     "frozen": "restart the camera; if the scene is only still, raise its bit rate or `frozen_s`",
     "dirty_lens": "clean the lens, and the window before it",
+    MASKED: "draw `masks` round the vehicle's own parts only, or mount the camera where it sees past them",
     "invalid_output": "export the model again, or choose another `backend`",
 }
 VIEW_REMEDIES = {
@@ -82,7 +84,9 @@ def _check_cab(camera: CameraConfig, pipeline: CabPipeline | None, picture: Path
         if report.record["corridor"] == "assumed":
             yield warned("no rails are found, so the state would be CAUTION at best", VIEW_REMEDIES["no_rails"])
         elif (report.sight_m or 0) < camera.cab.min_sight_m:
-            yield warned(f"it sees only {report.sight_m:.0f} m of track", VIEW_REMEDIES["short_sight"])
+            yield warned(
+                f"it sees only {metres(report.sight_m or 0, report.distances)} of track", VIEW_REMEDIES["short_sight"]
+            )
         if report.reason == STILL:
             yield warned("its picture does not change at all", BLIND_REMEDIES["frozen"])
     if fps and 1 / fps > camera.frame_timeout_s:
@@ -114,12 +118,14 @@ def _watch(camera: CameraConfig, pipeline: CabPipeline | None) -> tuple[Frame, F
 
 def _rails_only(camera: CameraConfig) -> Callable[[Frame], FrameReport]:
     """A camera can be aimed before there is a model."""
-    corridors, blindness = CorridorTracker(camera.cab, None), Blindness(camera.cab.frozen_s)
+    survey, blindness = Survey(camera.cab), Blindness(camera.cab.frozen_s)
 
     def inspect(frame: Frame) -> FrameReport:
         square = SquarePicture(frame.picture)
-        corridor, blind = corridors.update(replace(frame, picture=square)), blindness.check(frame)
+        corridor, blind = survey.update(replace(frame, picture=square)), blindness.check(frame)
+        blind = MASKED if survey.is_track_masked and blind in (None, STILL) else blind
         seen = {
+            "distances": survey.lens.source,
             "corridor": corridor.basis,
             "sight_m": corridor.seen_m,
             "rails": corridor.rails(camera.cab, corridor.seen_scale),
