@@ -10,6 +10,7 @@ import numpy as np
 
 from edge.api.arguments import motion_at, picture_of, time_after
 from edge.cab.pipeline import CabPipeline
+from edge.cab.replay import records_of
 from edge.config import camera_from_options
 from edge.core.errors import EdgeError
 from edge.core.picture import Frame
@@ -76,11 +77,10 @@ class Cab:
         # A copy, since the search for the rails goes on over several frames, and the caller may reuse its array.
         picture, motion = picture_of(image, copy=True), motion_at(speed_mps)
         self._time_s = time_after(self._time_s, time_s)
-        report = self._pipeline.inspect(Frame(picture, self._index, self._time_s, 0.0, motion=motion))
+        report = self._pipeline.inspect(frame := Frame(picture, self._index, self._time_s, 0.0, motion=motion))
         self._index += 1
-        record = report.record
+        record, *events = records_of(frame, report)
         objects = [SeenObject(**each) for each in record["objects"]]
-        events = [{"type": event.type, **event.details} for event in report.events]
         return Verdict(
             record["state"],
             report.reason,

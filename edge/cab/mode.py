@@ -13,6 +13,7 @@ from edge.cab.clips.writer import ClipWriter
 from edge.cab.geometry.mounting_store import MountingStore
 from edge.cab.pipeline import CabPipeline, vet_model
 from edge.cab.report import FrameReport
+from edge.cab.rides.recorder import RideRecorder, RideWriter
 from edge.cab.snapshot import Snapshot
 from edge.cab.status import CabStatus
 from edge.cab.track.blindness import Blindness
@@ -79,6 +80,11 @@ class CabMode(Mode):
         self.is_recording = any(each.source.is_recording for each in cameras)
         self.status = CabStatus([(each.config, each.source) for each in cameras], service.raise_event, service.motion)
         self.workers = [each for each in (self._mountings, writer, *(each.clips for each in cameras)) if each]
+        self._rides: dict[str, RideRecorder] = {}
+        if config.rides.quota_mb:
+            ride_writer = RideWriter(config.rides, config.state_dir, service.raise_event, config.clips.quota_mb)
+            self._rides = {name: RideRecorder(name, ride_writer) for name in self._cameras}
+            self.workers += [ride_writer, *self._rides.values()]
 
     @staticmethod
     def vet(camera: CameraConfig, models: Mapping[Role, ModelFile]) -> None:
@@ -134,6 +140,8 @@ class CabMode(Mode):
         for event in (camera.clips.see(frame, report) if camera.clips else report).events:
             self._service.raise_event(event, camera.name)
         self._service.offer_record(camera.name, report.record, frame.received)
+        if camera.name in self._rides:
+            self._rides[camera.name].see(frame)
 
     def settle(self) -> bool:
         while self._in_flight:

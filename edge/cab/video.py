@@ -1,5 +1,6 @@
 """A video of frames with their records drawn on them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,25 @@ import numpy as np
 from edge.cab.drawing import draw
 from edge.config import CabConfig
 from edge.core.errors import InputError
-from edge.core.picture import Picture, SquarePicture
+from edge.core.motion import KMH_PER_MPS
+from edge.core.picture import Frame, Picture, SquarePicture
+from edge.core.wording import clock
 
 
-def annotated(picture: Picture, record: dict[str, Any], config: CabConfig, caption: str = "") -> np.ndarray:
+def annotated(picture: Picture, record: dict[str, Any], config: CabConfig, notes: Sequence[str] = ()) -> np.ndarray:
     """The picture with its record drawn on it, in square pixels, which every viewer shows in the right shape."""
     square = SquarePicture(picture)
     objects = [each | {"box": square.from_stored(each["box"]).tolist()} for each in record["objects"]]
     rails = record["rails"] and {side: square.from_stored(record["rails"][side]) for side in ("left", "right")}
     pixels = square.to_bgr()
-    draw(pixels, record | {"objects": objects, "rails": rails}, config, caption)
+    draw(pixels, record | {"objects": objects, "rails": rails}, config, notes)
     return pixels
+
+
+def frame_notes(frame: Frame) -> list[str]:
+    """Its time in the recording, and the speed if that is known."""
+    speed_mps = frame.motion.speed_mps
+    return [clock(frame.time, tenths=True), "" if speed_mps is None else f"{speed_mps * KMH_PER_MPS:.0f} km/h"]
 
 
 class AnnotatedVideo:
@@ -32,8 +41,8 @@ class AnnotatedVideo:
         self._writer = cv2.VideoWriter()
         self._size = 0, 0
 
-    def add(self, picture: Picture, record: dict[str, Any]) -> None:
-        pixels = annotated(picture, record, self._config, self._caption)
+    def add(self, frame: Frame, record: dict[str, Any], caption: str = "") -> None:
+        pixels = annotated(frame.picture, record, self._config, [*frame_notes(frame), caption or self._caption])
         if not self._writer.isOpened():
             self._size = pixels.shape[1], pixels.shape[0]
             if not self._writer.open(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, self._size):

@@ -1,7 +1,7 @@
 """Commands that try a model on this machine, and on footage."""
 
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +18,12 @@ BACKEND_HELP = "The runtime. auto is TensorRT on a GPU and OpenVINO on a CPU."
 Backend = Annotated[BackendName, Option(help=BACKEND_HELP)]
 Threshold = Annotated[float | None, Option(help="The lowest score that counts.", show_default="the model's")]
 BitDepth = Annotated[int | None, Option(help="How many bits of 16-bit pixels are in use.")]
+Fps = Annotated[float | None, Option(help="The frame rate at which the footage was recorded.")]
+Speed = Annotated[float | None, Option(metavar="KM/H", help="The vehicle's speed.", show_default="unknown")]
+CameraName = Annotated[str | None, Option(help="Which camera of --config.", show_default="the first")]
+ChosenBackend = Annotated[BackendName | None, Option(help=BACKEND_HELP, show_default="auto")]
+SPEED_LOG_HELP = "The speed through a recording, as CSV (time and km/h) or NMEA."
+ONE_SPEED = "give --speed or --speed-log, not both"
 
 
 @app.command()
@@ -88,23 +94,25 @@ def rails(
 
 @app.command()
 def replay(
-    source: Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)],
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help=f"{SOURCE_HELP} Or a unit's recorded ride.")],
     mode: Annotated[str | None, Option(metavar="cab|linescan", help="The kind of inspection.")] = None,
     model: Annotated[Path | None, Option(help="A model file from edge-export.")] = None,
     config: Annotated[Path | None, Option(help="Take a camera's settings from here; other options win.")] = None,
-    camera: Annotated[str | None, Option(help="Which camera of --config.", show_default="the first")] = None,
-    fps: Annotated[float | None, Option(help="The frame rate at which the source was recorded.")] = None,
-    speed: Annotated[float | None, Option(metavar="KM/H", help="The vehicle's speed.", show_default="unknown")] = None,
+    camera: CameraName = None,
+    fps: Fps = None,
+    speed: Speed = None,
+    speed_log: Annotated[list[Path] | None, Option(help=f"{SPEED_LOG_HELP} Give one for each, in order.")] = None,
     video: Annotated[Path | None, Option(metavar="OUT.mp4", help="Also draw the results into this video.")] = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Also show the trains wagon by wagon.")] = None,
     mm_per_px: Annotated[float | None, Option(help="The size of a strip's pixel on the wagon.")] = None,
     top: Annotated[str | None, Option(metavar="first|last", help="Which pixel of a strip's line is up.")] = None,
     threshold: Threshold = None,
-    backend: Annotated[BackendName | None, Option(help=BACKEND_HELP, show_default="auto")] = None,
+    backend: ChosenBackend = None,
     bit_depth: BitDepth = None,
 ) -> None:
-    """Print the state and the events that the service would give for a recording."""
+    """Print the state and the events that the service would give for each recording."""
     from edge.cli.output import print_records
+    from edge.cli.replay import replay_rides, replay_trains
     from edge.config import camera_from_options, load_config
     from edge.core.motion import steady_motion
 
@@ -115,20 +123,56 @@ def replay(
     else:
         raise InputError("give --mode and --model, or --config (with --camera, if it has several)")
     options = {"mode": mode, "model": model, "fps": fps, "threshold": threshold, "backend": backend}
-    options |= {"source": source, "bit_depth": bit_depth}
+    options |= {"bit_depth": bit_depth}
     settings |= {key: value for key, value in options.items() if value is not None}
     if scan := {key: value for key, value in {"mm_per_px": mm_per_px, "top": top}.items() if value is not None}:
         settings["scan"] = dict(settings.get("scan", {})) | scan
-    chosen = camera_from_options(**settings)
-    if chosen.mode == "cab" and not report:
-        from edge.cab.replay import replay as replay_ride
-
-        records = replay_ride(chosen, steady_motion(speed), video)
-    elif chosen.mode == "linescan" and not video:
-        from edge.linescan.replay import replay as replay_trains
-
-        records = replay_trains(chosen, steady_motion(speed), report)
+    cameras = [camera_from_options(**settings | {"source": source}) for source in sources]
+    if speed_log and speed is not None:
+        raise InputError(ONE_SPEED)
+    if cameras[0].mode == "cab" and not report:
+        records = replay_rides(cameras, steady_motion(speed), speed_log, video)
+    elif cameras[0].mode == "linescan" and not (video or speed_log):
+        records = replay_trains(cameras, steady_motion(speed), report)
     else:
-        raise InputError("--video is for cab mode, and --report for line-scan mode")
+        raise InputError("--video is for cab mode, as is --speed-log, and --report is for line-scan mode")
     with closing(records):
         print_records(records)
+
+
+@app.command()
+def score(
+    truth: Annotated[Path, Argument(metavar="TRUTH.csv", help="Rows of recording,start,end, and label,distance.")],
+    model: Annotated[list[Path] | None, Option(help="A model file from edge-export. Repeat it to compare.")] = None,
+    config: Annotated[list[Path] | None, Option(help="Take a camera's settings from here. Repeat it too.")] = None,
+    camera: CameraName = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object a line, for each that is compared.")] = False,
+    report: Annotated[Path | None, Option(metavar="OUT.html", help="Also show each miss and false alarm.")] = None,
+    fps: Fps = None,
+    speed: Speed = None,
+    speed_log: Annotated[Path | None, Option(help=f"{SPEED_LOG_HELP} For several, use the column speed_log.")] = None,
+    threshold: Threshold = None,
+    backend: ChosenBackend = None,
+    bit_depth: BitDepth = None,
+) -> None:
+    """Count a cab camera's alarms, misses and false alarms over recorded rides."""
+    from edge.cab.score import scoring
+    from edge.cab.score.report import ScoreReport
+    from edge.cab.score.truth import read_truth
+    from edge.cli.score import contenders_of, print_scores, shown_progress
+    from edge.core.motion import steady_motion
+
+    if speed_log and speed is not None:
+        raise InputError(ONE_SPEED)
+    options = {"fps": fps, "threshold": threshold, "backend": backend, "bit_depth": bit_depth}
+    contenders = contenders_of(model or [], config or [], camera, options)
+    first = contenders[0].camera
+    rides = read_truth(truth, first.fps, first.bit_depth, speed_log or steady_motion(speed))
+    with closing(ScoreReport(report, truth)) if report else nullcontext() as page:
+        with shown_progress(rides) as on_progress:
+            scores = scoring.score(rides, contenders, page, on_progress)
+        print_scores([each.to_record() for each in scores], as_json=as_json)
+        if page:
+            page.write(scores)
+    if problems := dict.fromkeys(problem for each in scores for problem in each.problems):
+        raise InputError("\n".join([f"{truth}: the score is incomplete", *problems]))

@@ -8,6 +8,7 @@ from typing import Any
 
 from edge.core.events import describe
 from edge.core.state import metres
+from edge.core.wording import clock
 
 
 def print_records(records: Iterable[dict[str, Any]]) -> None:
@@ -25,12 +26,14 @@ def _readable(record: dict[str, Any]) -> str:
     if "left" in record:
         rows = [round(y) for _, y in record["left"] or ()]
         return f"{record['source']}: " + (f"rails from row {rows[0]} to {rows[-1]}" if rows else "rails not found")
+    source = f"{record['source']} " if "source" in record else ""
     if record["type"] != "frame":
-        return f"  {describe(record['type'], record)}"
+        return f"{source}  {describe(record['type'], record)}"
     notes = [record[key] for key in ("reason", "urgency") if record[key]]
     notes += [
         f"{each['label']} ({each['zone']}, {metres(each['distance_m'], record['distances'])})"
         for each in record["objects"]
         if each["hazard"] and each["zone"] != "outside"
     ]
-    return f"frame {record['frame']}: {record['state'].upper()} {', '.join(notes)}".rstrip()
+    when = f"{source}{clock(record['time_s'], tenths=True)} frame {record['frame']}"
+    return f"{when}: {record['state'].upper()} {', '.join(notes)}".rstrip()

@@ -13,7 +13,7 @@ from edge.config.camera import CameraConfig
 from edge.config.linescan import PortalConfig, WheelSensorConfig
 from edge.config.links import GnssConfig, MqttConfig, OutboxConfig, SerialConfig
 from edge.config.mistakes import explain_keys, explain_syntax
-from edge.config.upkeep import ClipsConfig, DisplayConfig, HealthConfig, MetricsConfig
+from edge.config.upkeep import ClipsConfig, DisplayConfig, HealthConfig, MetricsConfig, RidesConfig
 from edge.core.errors import InputError
 from edge.system.files import read_text
 
@@ -27,6 +27,7 @@ class Config(Section):
     gnss: GnssConfig | None = None
     outbox: OutboxConfig = OutboxConfig()
     clips: ClipsConfig = ClipsConfig()
+    rides: RidesConfig = RidesConfig()
     health: HealthConfig = HealthConfig()
     metrics: MetricsConfig = MetricsConfig()
     display: DisplayConfig | None = None
@@ -55,7 +56,7 @@ class Config(Section):
     def _check_one_mode(self) -> "Config":
         if any(camera.mode != self.mode for camera in self.cameras):
             raise ValueError("a unit rides on a vehicle or stands by the track, so its cameras all have the same mode")
-        self.refuse_sections(("portal", "wheel_sensor") if self.mode == "cab" else ("clips",), self.mode)
+        self.refuse_sections(("portal", "wheel_sensor") if self.mode == "cab" else ("clips", "rides"), self.mode)
         return self
 
     @property

@@ -1,4 +1,4 @@
-"""[clips], [health], [metrics] and [display]"""
+"""[clips], [rides], [health], [metrics] and [display]"""
 
 from ipaddress import ip_address
 from typing import Annotated
@@ -25,6 +25,11 @@ class ClipsConfig(Section):
     before_s: Annotated[float, Field(ge=0, le=20)] = 5.0
     after_s: Annotated[float, Field(ge=0, le=20)] = 5.0
     fps: Annotated[float, Field(ge=1, le=30)] = 5.0
+
+
+class RidesConfig(Section):
+    quota_mb: Annotated[float, Field(ge=0)] = 0.0
+    fps: Annotated[float, Field(ge=1, le=30)] = 10.0
 
 
 class HealthConfig(Section):

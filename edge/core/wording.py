@@ -67,3 +67,11 @@ def obstacle_name(labels: Iterable[str]) -> str:
     counts = Counter(label for label in labels if label != UNNAMED)
     ranks = {name: rank for rank, name in enumerate(NAMES_BY_RANK)}
     return min(counts, key=lambda label: (ranks.get(label.casefold(), len(ranks)), -counts[label]), default=UNNAMED)
+
+
+def clock(seconds: float, *, tenths: bool = False) -> str:
+    """m:ss or h:mm:ss. Tenths are given if asked for, or if there are any."""
+    whole, tenth = divmod(round(seconds * 10), 10)
+    minutes, second = divmod(whole, 60)
+    text = f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
+    return f"{text}.{tenth}" if tenths or tenth else text

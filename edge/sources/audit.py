@@ -17,6 +17,15 @@ _END_TOLERANCE_S = 0.5
 """A whole video's picture may end this long before its stated duration."""
 
 
+def stated_length_s(pipeline: Gst.Pipeline) -> float | None:
+    known, duration = pipeline.query_duration(Gst.Format.TIME)
+    return duration / Gst.SECOND if known and duration > 0 and _exact_demuxers(pipeline) else None
+
+
+def _exact_demuxers(pipeline: Gst.Pipeline) -> list[Gst.Element]:
+    return [each for each in elements_in(pipeline) if each.__gtype__.name in _EXACT_DEMUXERS]
+
+
 class VideoAudit:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -47,11 +56,10 @@ class VideoAudit:
     def check_complete(self, pipeline: Gst.Pipeline) -> None:
         if self.truncated:
             raise EdgeError("the file is truncated")
-        demuxers = [each for each in elements_in(pipeline) if each.__gtype__.name in _EXACT_DEMUXERS]
-        known, duration = pipeline.query_duration(Gst.Format.TIME)
-        if not (demuxers and known and self._next_due) or self._next_due > duration / Gst.SECOND - _END_TOLERANCE_S:
+        length_s = stated_length_s(pipeline)
+        if not (length_s and self._next_due) or self._next_due > length_s - _END_TOLERANCE_S:
             return
-        shortfall = f"the picture ends at {self._next_due:.1f} s of {duration / Gst.SECOND:.1f} s"
-        if demuxers[0].numsrcpads == 1:
+        shortfall = f"the picture ends at {self._next_due:.1f} s of {length_s:.1f} s"
+        if _exact_demuxers(pipeline)[0].numsrcpads == 1:
             raise EdgeError(f"the file is damaged: {shortfall}")
         log.warning("%s: %s: damaged, or its sound runs on", self._path, shortfall)

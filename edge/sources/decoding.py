@@ -12,7 +12,7 @@ from edge.core.errors import InputError
 from edge.sources.files import PICTURE_SUFFIXES, list_pictures, read_eight_bits, read_pixel_aspect
 from edge.sources.packed import as_picture
 from edge.sources.source import Kind, Source
-from edge.sources.timeline import Decoded
+from edge.sources.timeline import UNKNOWN_PERIOD_S, Decoded
 
 _MAX_PICTURE_THREADS = 4
 """The most pictures of a folder that are decoded at once."""
@@ -62,6 +62,15 @@ def check(source: Source) -> None:
         from edge.sources.pipelines import build
 
         build(source)
+
+
+def length_s(source: Source) -> float | None:
+    """Of a folder or a file, which is hardly decoded. None for a video that does not state it."""
+    if source.kind is Kind.PICTURES:
+        return len(picture_paths(Path(source.text))) / (source.fps or 1 / UNKNOWN_PERIOD_S)
+    from edge.sources.stream import video_length_s
+
+    return video_length_s(source)
 
 
 def picture_paths(path: Path) -> list[Path]:

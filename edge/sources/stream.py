@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.core.errors import EdgeError, InputError
 from edge.sources import nvidia, pipelines
-from edge.sources.audit import VideoAudit
+from edge.sources.audit import VideoAudit, stated_length_s
 from edge.sources.credentials import redact
 from edge.sources.gstreamer import Gst, orientation_at
 from edge.sources.orientation import TURNS, TurnedPicture
@@ -47,6 +47,25 @@ def decode_stream(source: Source, stop: threading.Event) -> Generator[Decoded, N
         raise failure(f"{source.name}: {cause}{progress}") from None
     finally:
         pipeline.set_state(Gst.State.NULL)
+
+
+def video_length_s(source: Source) -> float | None:
+    """As the file states it, and at the source's `fps` if it has one."""
+    if VideoAudit(Path(source.text)).truncated:
+        raise InputError(f"{source.name}: the file is truncated")
+    pipeline = pipelines.build(source)
+    try:
+        pipelines.play(pipeline, source)
+        if (first := next(_pull(pipeline, source, threading.Event()), None)) is None:
+            raise EdgeError("it holds no video frames")
+        seconds = stated_length_s(pipeline)
+    except EdgeError as error:
+        raise InputError(f"{source.name}: {error}") from None
+    finally:
+        pipeline.set_state(Gst.State.NULL)
+    if seconds and source.fps:
+        return seconds / first.period / source.fps if first.period else None
+    return seconds
 
 
 def _pull(pipeline: Gst.Pipeline, source: Source, stop: threading.Event) -> Generator[Decoded, None, None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from edge.core.picture import Frame, Picture
 
-_UNKNOWN_PERIOD_S = 1.0
+UNKNOWN_PERIOD_S = 1.0
 """The time between the frames of a recording that states none, such as a folder of pictures."""
 
 
@@ -42,4 +42,4 @@ class Timeline:
         if decoded.timestamp is not None and self._timestamp is not None and decoded.timestamp > self._timestamp:
             return decoded.timestamp - self._timestamp
         # A recording must replay to the same times however fast it is read.
-        return (decoded.period or _UNKNOWN_PERIOD_S) if self._is_recording else received - self._received
+        return (decoded.period or UNKNOWN_PERIOD_S) if self._is_recording else received - self._received

@@ -4,6 +4,7 @@ import errno
 import re
 import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from edge.system.files import write_atomically
@@ -15,25 +16,30 @@ RESERVE_BYTES = 200e6
 
 
 class QuotaFolder:
-    """Each name gets a running number in front, so the oldest go first whatever the clock does. Others' files stay."""
+    """Each name gets a running number in front, so the oldest go first whatever the clock does. Others' files stay.
 
-    def __init__(self, folder: Path, quota_bytes: float) -> None:
+    Files may be grouped in numbered folders, each of which goes with its last file.
+    """
+
+    def __init__(self, folder: Path, quota_bytes: float, leave_bytes: float = 0) -> None:
         self._folder = folder
         self._quota_bytes = quota_bytes
+        self._leave_bytes = leave_bytes
         self._lock = threading.Lock()
-        names = [path.name for path in folder.glob("*")]
-        numbered = sorted((int(match[1]), name) for name in names if (match := _NUMBERED.fullmatch(name)))
+        numbered = _numbered_in(folder)
+        groups = [path for _, path in numbered if path.is_dir()]
+        numbered = sorted(numbered + [each for group in groups for each in _numbered_in(group)])
         self._last_number = numbered[-1][0] if numbered else 0
-        self._files = {folder / name: (folder / name).stat().st_size for _, name in numbered}
+        self._files = {path: path.stat().st_size for _, path in numbered if not path.is_dir()}
         self._used_bytes = sum(self._files.values())
-        self._drafts = list(folder.glob(".*.part"))
+        self._drafts = [draft for each in (folder, *groups) for draft in each.glob(".*.part")]
         """What a power cut has left."""
 
-    def reserve(self, name: str) -> Path:
-        """Where a file will be, for `fill`. This does not touch the disk."""
+    def reserve(self, name: str, group: Path | None = None) -> Path:
+        """Where a file will be, for `fill`, or a group of them. This does not touch the disk."""
         with self._lock:
             self._last_number += 1
-            return self._folder / f"0{self._last_number:07d}-{name}"
+            return (group or self._folder) / f"0{self._last_number:07d}-{name}"
 
     def fill(self, path: Path, data: bytes) -> None:
         """It may be filled again. Raises OSError if there is no room. One thread at a time may write."""
@@ -42,7 +48,7 @@ class QuotaFolder:
         self._folder.mkdir(parents=True, exist_ok=True)
         while self._drafts:
             self._drafts.pop().unlink(missing_ok=True)
-        spare_bytes = max(shutil.disk_usage(self._folder).free - RESERVE_BYTES, 0)
+        spare_bytes = max(shutil.disk_usage(self._folder).free - RESERVE_BYTES - self._leave_bytes, 0)
         room_bytes = min(self._quota_bytes, self._used_bytes + spare_bytes)
         if len(data) > room_bytes:
             raise OSError(errno.ENOSPC, "the disk is nearly full")
@@ -51,6 +57,10 @@ class QuotaFolder:
             oldest = next(each for each in self._files if each != path)
             oldest.unlink(missing_ok=True)
             self._used_bytes -= self._files.pop(oldest)
+            if oldest.parent != self._folder:
+                with suppress(OSError):
+                    oldest.parent.rmdir()
+        path.parent.mkdir(exist_ok=True)
         write_atomically(path, data)
         self._files[path] = len(data)
         self._used_bytes += growth_bytes
@@ -58,3 +68,7 @@ class QuotaFolder:
     def put(self, name: str, data: bytes) -> Path:
         self.fill(path := self.reserve(name), data)
         return path
+
+
+def _numbered_in(folder: Path) -> list[tuple[int, Path]]:
+    return [(int(match[1]), path) for path in folder.glob("*") if (match := _NUMBERED.fullmatch(path.name))]

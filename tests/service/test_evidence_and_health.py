@@ -1,10 +1,13 @@
 import threading
 from contextlib import closing
+from unittest.mock import Mock
 
 import psutil
 
 from edge.cab.clips import recorder as clips
+from edge.cab.mode import CabMode
 from edge.cab.replay import replay
+from edge.cab.rides import recorder as rides
 from edge.cli.demo.broker import free_port
 from edge.config import load_config
 from edge.core.motion import Motion
@@ -37,12 +40,23 @@ def test_an_alarm_names_a_clip_that_replays_to_the_same_alarm(rig, tmp_path, mon
     assert "danger" in states
 
 
-def test_a_stuck_encoder_or_clip_delays_no_alarm(rig, monkeypatch):
+def test_a_ride_is_recorded_only_if_asked_for_and_replays(rig, tmp_path):
+    rig.camera.show = person
+    assert not any("ride" in each.name for each in CabMode(load_config(rig.configure()), Mock()).workers)
+    with running(path := rig.configure(top="rides.quota_mb = 50\n")):
+        rig.locomotive.wait_for("DANGER")
+    (ride,) = (tmp_path / "state/rides").iterdir()
+    camera = load_config(path).cameras[0].model_copy(update={"source": str(ride)})
+    assert any(record.get("objects") for record in replay(camera, Motion()))
+
+
+def test_a_stuck_encoder_clip_or_ride_delays_no_alarm(rig, monkeypatch):
     released, shoot = threading.Event(), clips.shoot
     monkeypatch.setattr(clips, "shoot", lambda frame: released.wait(60) and shoot(frame))
+    monkeypatch.setattr(rides, "shoot", clips.shoot)
     monkeypatch.setattr(QuotaFolder, "fill", lambda *_: released.wait(60))
     rig.camera.show = person
-    with running(rig.configure()):
+    with running(rig.configure(top="rides.quota_mb = 50\n")):
         rig.locomotive.wait_for("DANGER")
         rig.camera.show = scene
         rig.locomotive.wait_for("CLEAR")

@@ -158,11 +158,11 @@ def test_a_video_is_drawn_in_shape(tmp_path):
     person = {"box": [200, 200, 240, 300], "hazard": False}
     record = {"state": "danger", "reason": None, "rails": None, "objects": [person]}
     video = AnnotatedVideo(tmp_path / "drawn.mp4", 10, CabConfig())
-    video.add(stating(np.zeros((360, 320, 3), np.uint8), 2), record)
+    video.add(Frame(stating(np.zeros((360, 320, 3), np.uint8), 2), 0, 0.0, 0.0), record)
     video.close()
     (frame,) = read_frames(str(tmp_path / "drawn.mp4"))
     assert (frame.picture.width, frame.picture.height, frame.picture.pixel_aspect) == (640, 360, 1)
-    np.testing.assert_allclose(bounds(frame.picture.to_bgr()[100:, :, 1] > 128), [400, 100, 480, 200], atol=1)
+    np.testing.assert_allclose(bounds(frame.picture.to_bgr()[100:330, :, 1] > 128), [400, 100, 480, 200], atol=1)
 
 
 def test_a_line_scan_strip_has_only_the_scale_of_its_own_settings():

@@ -53,7 +53,7 @@ class ClipRecorder(Worker):
         is_news = any(event.picture for event in report.events)
         is_open = clip is not None and not clip.is_closed and now <= clip.end + LATE_S
         if is_news and not (clip and is_open and now + after_s <= clip.alarm + LONGEST_S):
-            name = f"{self._camera}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.mkv"
+            name = f"{file_stem(self._camera)}.mkv"
             clip = self._newest = _Clip(self._writer.folder.reserve(name), now, now + after_s)
             self._clips.append(clip)
         elif not is_open:
@@ -96,6 +96,11 @@ class ClipRecorder(Worker):
             size -= len(shots.popleft().jpeg)
 
 
+def file_stem(camera: str) -> str:
+    return f"{camera}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+
+
 def shoot(frame: Frame) -> Shot:
     picture = frame.picture
-    return Shot(picture.to_jpeg(), picture.width, picture.height, frame.time, frame.received, picture.pixel_aspect)
+    size = picture.width, picture.height
+    return Shot(picture.to_jpeg(), *size, frame.time, frame.received, picture.pixel_aspect, frame.motion.speed_mps)

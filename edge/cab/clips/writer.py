@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.config.upkeep import ClipsConfig
+from edge.config.upkeep import ClipsConfig, RidesConfig
 from edge.core.errors import EdgeError, reason_of
 from edge.core.events import Fault, RaiseEvent
 from edge.core.picture import as_ratio
@@ -24,14 +24,20 @@ class Shot(NamedTuple):
     time: float
     received: float
     pixel_aspect: float
+    speed_mps: float | None
 
 
 class ClipWriter(Worker):
-    def __init__(self, config: ClipsConfig, state_dir: Path, raise_event: RaiseEvent) -> None:
-        super().__init__("clips")
-        self.folder = QuotaFolder(state_dir / "clips", config.quota_mb * 1e6)
-        self._fps = config.fps
-        self._fault = Fault("clips", raise_event)
+    part, piece = "clips", "a clip"
+
+    def __init__(
+        self, config: ClipsConfig | RidesConfig, state_dir: Path, raise_event: RaiseEvent, leave_mb: float = 0
+    ) -> None:
+        """`leave_mb` of the disk are left for what matters more."""
+        super().__init__(self.part)
+        self.folder = QuotaFolder(state_dir / self.part, config.quota_mb * 1e6, leave_mb * 1e6)
+        self.fps = config.fps
+        self._fault = Fault(self.part, raise_event)
         self._waiting: dict[Path, list[Shot]] = {}
 
     def write(self, path: Path, shots: list[Shot]) -> None:
@@ -39,18 +45,21 @@ class ClipWriter(Worker):
         if path in self._waiting or len(self._waiting) < MAX_WAITING_CLIPS:
             self._waiting[path] = shots
         else:
-            self.problem = self._fault.note("a clip is lost: the disk is too slow")
+            self.problem = self._fault.note(f"{self.piece} is lost: the disk is too slow")
 
     def run(self) -> None:
         while self._waiting or not self.stopping.wait(POLL_S) or self._waiting:
             if paths := list(self._waiting):
                 self.problem = self._fault.note(self._store(paths[0], self._waiting.pop(paths[0])))
 
+    def fill(self, path: Path, shots: list[Shot]) -> None:
+        self.folder.fill(path, as_video(shots, self.fps))
+
     def _store(self, path: Path, shots: list[Shot]) -> str | None:
         try:
-            self.folder.fill(path, as_video(shots, self._fps))
+            self.fill(path, shots)
         except Exception as error:  # Evidence is not worth the watch.
-            return f"a clip is lost: {reason_of(error)}"
+            return f"{self.piece} is lost: {reason_of(error)}"
         return None
 
 

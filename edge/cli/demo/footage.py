@@ -99,4 +99,4 @@ def write_video(path: Path, footage: Footage, records: dict[int, dict[str, Any]]
     ):
         for frame in islice(frames, first, max(records) + 1):
             record = records.get(frame.index, record)
-            video.add(frame.picture, record)
+            video.add(frame, record)

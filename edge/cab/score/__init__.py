@@ -1,0 +1,1 @@
+"""`edge score`: alarms over recorded rides, measured against a table of what was really there."""
