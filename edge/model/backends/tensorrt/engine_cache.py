@@ -42,7 +42,7 @@ class EngineCache:
         cache_dir: Path | None,
         graph: bytes,
         platform: str,
-        precision: str,
+        recipe: str,
         *,
         has_fallback: bool,
         kind: str = "engines",
@@ -50,7 +50,7 @@ class EngineCache:
         self._folder = (cache_dir or default_cache_dir()) / kind
         self._graph = graph
         self._has_fallback = has_fallback
-        self.path = self._folder / f"{_digest(f'{platform} {precision}'.encode() + graph)}.engine"
+        self.path = self._folder / f"{_digest(f'{platform} {recipe}'.encode() + graph)}.engine"
         self.timing_cache = self._folder / f"{_digest(platform.encode())}.tactics"
 
     def open(self, build: Callable[[bytes], bytes], load: Callable[[bytes], Engine | None]) -> Engine:

@@ -16,6 +16,7 @@ from edge.model.backends.tensorrt.engine_cache import EngineCache
 PRECISIONS = "int8", "fp16", "fp32"
 # Every Orin's GPU is called "Orin". This file names the module, such as p3767-0005.
 MODULE = Path("/proc/device-tree/compatible")
+BUILDER_FILES = "engine_builder.py", "fusion.py", "half.py"
 
 
 def checked(result: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -45,5 +46,7 @@ def platform() -> str:
 def open_engine(network: Runnable, spec: EngineSpec, cache_dir: Path | None, load: Callable[[bytes], Any]) -> Any:
     """What `load` makes of the stored plan, which is built first if need be."""
     graph = spec.graph_of(network).to_model().SerializeToString()
-    engines = EngineCache(cache_dir, graph, platform(), spec.precision, has_fallback=spec != EngineSpec(PRECISIONS[-1]))
+    # A release that builds differently must not be left with the old engine, or the old refusal.
+    recipe = f"{spec.precision} {[Path(__file__).with_name(name).read_text() for name in BUILDER_FILES]}"
+    engines = EngineCache(cache_dir, graph, platform(), recipe, has_fallback=spec != EngineSpec(PRECISIONS[-1]))
     return engines.open(partial(build_in_child, precision=spec.precision, timing_cache=engines.timing_cache), load)
