@@ -51,7 +51,7 @@ def ride(lens, degrees, speed_mps=9.0, told=None, bed=BALLAST + SLEEPERS, second
 
 @pytest.mark.parametrize(
     ("degrees", "speed_mps", "pitch_deg", "curvature"),
-    [(30, 9, 3, 0), (45, 6, 8, 0), (70, 18, 0, 1 / 300), (100, 12, 12, -1 / 150)],
+    [(30, 9, 3, 0), (45, 1.2, 8, 0), (70, 18, 0, 1 / 300), (100, 12, 12, -1 / 150)],
 )
 def test_the_field_of_view_is_learnt_from_the_ground(degrees, speed_mps, pitch_deg, curvature):
     lens = Lens(CabConfig(), None)

@@ -32,7 +32,7 @@ TRAVELS = 0.15, 0.3, 0.22, 0.4
 # Over less, the error of a frame's time would count for too much.
 SHORTEST_PAIR_S = 0.095
 LONGEST_PAIR_S = 8.0
-PAIR_EVERY_S = 0.25
+PAIR_EVERY_S = 0.29
 # Once the lens is known, it only has to be kept an eye on.
 SETTLED_PAIR_EVERY_S = 1.0
 # The newest this many measurements are weighed.
@@ -78,7 +78,7 @@ class Lens:
         self._is_set = "field_of_view_deg" in config.model_fields_set
         self._travels = cycle(TRAVELS)
         self._measured: deque[tuple[float, float]] = deque(maxlen=MEASUREMENTS)
-        self._pair: FramePair | None = None
+        self._pairs: list[FramePair] = []
         self._time = self._paired_at = -math.inf
         self._is_settled = False
         self.filling_m = filling_m
@@ -106,28 +106,32 @@ class Lens:
         return min(focal_widths(widest) / focal_widths(self.degrees), 1) if widest else 1.0
 
     def watch(self, frame: Frame, corridor: Corridor) -> None:
-        pair, ground, speed_mps = self._pair, corridor.ground, frame.motion.speed_mps or 0
-        step_s, self._time, self._pair = frame.time - self._time, frame.time, None
+        size, speed_mps = (corridor.ground.width, corridor.ground.height), frame.motion.speed_mps or 0
+        step_m, self._time = speed_mps * (frame.time - self._time), frame.time
+        # At a walking pace, several wait at once.
+        waiting, self._pairs = self._pairs, []
         if speed_mps < LEAST_MPS:
             return
-        if pair and pair.size == (ground.width, ground.height) and frame.time - pair.began <= LONGEST_PAIR_S:
-            pair.travelled_m += speed_mps * step_s
+        for pair in waiting:
+            pair.travelled_m += step_m
             pair.slowest_mps, pair.fastest_mps = min(pair.slowest_mps, speed_mps), max(pair.fastest_mps, speed_mps)
-            if pair.fastest_mps > STEADY * pair.slowest_mps:
-                return
-            # The frame that comes nearest to the wanted travel.
-            if pair.travelled_m + speed_mps * step_s / 2 < pair.wanted_m or frame.time - pair.began < SHORTEST_PAIR_S:
-                self._pair = pair
+            age_s = frame.time - pair.began
+            if pair.size != size or age_s > LONGEST_PAIR_S or pair.fastest_mps > STEADY * pair.slowest_mps:
+                continue
+            # It ends with the frame that comes nearest to the wanted travel.
+            if pair.travelled_m + step_m / 2 < pair.wanted_m or age_s < SHORTEST_PAIR_S:
+                self._pairs.append(pair)
             else:
                 self._end_pair(pair, frame, corridor)
-        elif frame.time - self._paired_at >= (SETTLED_PAIR_EVERY_S if self._is_settled else PAIR_EVERY_S):
+        if frame.time - self._paired_at >= (SETTLED_PAIR_EVERY_S if self._is_settled else PAIR_EVERY_S):
             self._begin_pair(frame, corridor, speed_mps)
 
     def _begin_pair(self, frame: Frame, corridor: Corridor, speed_mps: float) -> None:
         ground = corridor.ground
         if first := BedPatch.cut(frame.picture, corridor, self._span_m, ground.near_scale):
             wanted_m = next(self._travels) * ground.width / ground.near_scale
-            self._pair = FramePair(first, frame.time, (ground.width, ground.height), wanted_m, speed_mps, speed_mps)
+            size = ground.width, ground.height
+            self._pairs.append(FramePair(first, frame.time, size, wanted_m, speed_mps, speed_mps))
             self._paired_at = frame.time
 
     def _end_pair(self, pair: FramePair, frame: Frame, corridor: Corridor) -> None:
