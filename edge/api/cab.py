@@ -42,7 +42,7 @@ class Verdict:
     """`clear` holds only this far."""
     objects: list[SeenObject]
     events: list[dict[str, Any]] = field(repr=False)
-    """The obstacles that began, changed or ended in this frame."""
+    """The obstacles that began, changed or ended in this frame, and the fault of a wrong `field_of_view_deg`."""
     record: dict[str, Any] = field(repr=False)
     """All that `edge replay` prints of a frame."""
     urgency: Urgency | None = None

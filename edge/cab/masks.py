@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 
 from edge.cab.geometry.corridor import LEAST_SCALE, Corridor
 from edge.cab.geometry.ground import Ground, rail_centres_m
+from edge.cab.grey import grey_of
 from edge.config import CabConfig
 from edge.core.picture import Picture, Region
 from edge.model.detections import iou
@@ -51,6 +53,8 @@ class Masks:
         self._bounds = [np.concatenate([np.min(each, 0), np.max(each, 0)]) * (self.size * 2) for each in config.masks]
         # Encoders and scaling smear an edge.
         self._grid = cv2.dilate(self._grid, np.ones((3, 3), np.uint8))
+        # The whole picture is asked for in every frame.
+        self.over = lru_cache(maxsize=4)(self._over)
         self._thickness_px = _thickness(self._grid) * self._cell_px
 
     def thickness_at(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
@@ -58,7 +62,7 @@ class Masks:
         columns, rows = (np.asarray(each / self._cell_px - 0.5, np.float32) for each in np.broadcast_arrays(xs, ys))
         return cv2.remap(self._thickness_px, columns, rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
-    def over(self, region: Region, width: int, height: int) -> np.ndarray:
+    def _over(self, region: Region, width: int, height: int) -> np.ndarray:
         """Which pixels are masked, of `region` scaled to this size."""
         x0, y0, x1, y1 = (side / self._cell_px for side in region)
         across, down = (x1 - x0) / width, (y1 - y0) / height
@@ -112,19 +116,18 @@ class Masks:
 
 
 class MaskedPicture(Picture):
-    """What is masked is one even colour, so that nothing on the vehicle passes for a rail."""
+    """In grey, with what is masked at one level, so that nothing on the vehicle passes for a rail."""
 
     def __init__(self, picture: Picture, masks: Masks) -> None:
         self._picture, self._masks = picture, masks
         self.width, self.height = picture.width, picture.height
 
     def render(self, region: Region, out: np.ndarray) -> None:
-        self._picture.render(region, out)
-        masked = self._masks.over(region, out.shape[1], out.shape[0])
-        lower = slice(len(out) // 2, None, 4)
-        colour = cv2.mean(out[lower], 1 - masked[lower])
-        cv2.subtract(out, out, out, masked)
-        cv2.add(out, colour, out, masked)
+        size = out.shape[1], out.shape[0]
+        grey, masked = grey_of(self._picture, region, size), self._masks.over(region, *size)
+        lower = slice(len(grey) // 2, None, 4)
+        cv2.copyTo(np.full_like(grey, cv2.mean(grey[lower], 1 - masked[lower])[0]), masked, grey)
+        cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR, out)
 
 
 def under_bonnet(corridor: Corridor, rows: float) -> Corridor:

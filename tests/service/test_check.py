@@ -41,6 +41,14 @@ def test_a_sound_unit_passes_and_leaves_only_a_picture_with_its_corridor(rig, tm
     assert not (rig.locomotive.raw or rig.inbox.bodies("/event/") or rig.inbox.bodies("/status"))
 
 
+def test_a_mask_over_the_track_ahead_is_refused(rig, tmp_path):
+    path = rig.configure(write_pictures(tmp_path / "ride", [False] * 2))
+    path.write_text(path.read_text().replace("cab = {", "cab = {masks = [[[0.3, 0.4], [0.7, 0.4], [0.5, 0.7]]], "))
+    failures, _ = check(path, "masked_track")
+    assert list(failures) == ["camera front"]
+    assert "`masks`" in failures["camera front"]
+
+
 def test_every_failure_is_found_in_one_run_and_no_password_is_shown(rig, tmp_path):
     (tmp_path / "state").write_text("in the way")
     rig.broker.stop()
