@@ -50,7 +50,8 @@ def staged(scene: Scene, paints: Paints) -> Stage:
     stretch = paints.ratio(0.85, 1.35) if paints.odds(0.65) else min(scene.spread / paints.ratio(0.3, 1.8), 1.7)
     near_span = scene.near_span * paints.choice([1, 1, paints(0.55, 1)])
     zoom = min(paints(0.75, 1.2), paints(75, 115) / near_span)
-    scene = scene.moved(zoom, stretch, paints.gauss(0, 0.25), near_span, 1.7 if paints.odds(0.93) else paints(0.8, 1.5))
+    half_width, bend = 1.7 if paints.odds(0.93) else paints(0.8, 1.5), paints.odds(0.3) * paints.gauss(0, 0.08)
+    scene = scene.moved(zoom, near_span, half_width, stretch, paints.gauss(0, 0.25), bend)
     if paints.odds(0.5):
         width = scene.pixels.shape[1]
         boxes = scene.boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0)

@@ -25,6 +25,9 @@ CONFIG = CabConfig()
 SPAN_M = rail_centres_m(CONFIG)
 # A larger picture is kept twice: reduced to this span, and its far part as it is.
 KEPT_SPAN_PX = 140
+KEPT_HALF_WIDTH = 2.4
+# An added curve would shift the horizon without end.
+BENT_TO_SPAN_PX = 12
 # Of each ride's frames, these are never trained on: in every so many, the last so many.
 CLEAR_STRETCHES = (230, 40)
 TRAM_STRETCHES = (45, 9)
@@ -60,22 +63,30 @@ class Scene:
     def centre_at(self, spans: np.ndarray) -> np.ndarray:
         return np.interp(spans, self.spans, self.centres)
 
-    def moved(self, zoom: float, stretch: float, shear: float, near_span: float, half_width: float) -> "Scene":
-        """As a camera at another height and to the side would see it, cut to `half_width` spans around the track."""
-        down, spread = zoom * stretch, float(self.spread / stretch)
-        spans = np.geomspace(2, near_span * zoom, 40)
-        centres = self.centre_at(spans / zoom) * zoom + shear * spans
+    def moved(
+        self, zoom: float, near_span: float, half_width: float, stretch: float = 1, shear: float = 0, bend: float = 0
+    ) -> "Scene":
+        """From another height, from the side and in a curve, cut to `half_width` spans around the track."""
+        down, spread, near = zoom * stretch, float(self.spread / stretch), near_span * zoom
+
+        def shift(spans: np.ndarray) -> np.ndarray:
+            return shear * spans + bend * near**2 / np.maximum(spans, BENT_TO_SPAN_PX)
+
+        spans = np.geomspace(2, near, 40)
+        centres = self.centre_at(spans / zoom) * zoom + shift(spans)
         sides = centres[8:] + np.array([[-half_width], [half_width]]) * np.maximum(spans[8:], 16)
-        left, horizon = sides.min(), float(12 + 0.12 * spans[-1])
-        size = int(min(sides.max() - left, 900)), int(horizon + spans[-1] / spread)
-        lean = shear * self.spread * zoom
-        matrix = np.array([[zoom, lean, -lean * self.horizon - left], [0, down, horizon - down * self.horizon]])
-        corners = self.boxes.reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
+        left, horizon = sides.min(), float(12 + 0.12 * near)
+        width, below = int(min(sides.max() - left, 900)), np.arange(int(horizon + near / spread)) + 0.5 - horizon
         # OpenCV counts from the middle of the first pixel.
-        matrix[:, 2] += (matrix[:, :2].sum(1) - 1) / 2
+        starts = ((left + 0.5 - shift(below * spread)) / zoom - 0.5).astype(np.float32)
+        xs = starts[:, None] + np.arange(width, dtype=np.float32) / np.float32(zoom)
+        ys = (self.horizon + below / down - 0.5).astype(np.float32)[:, None].repeat(width, 1)
         pixels = cv2.blur(self.pixels, (1, 3)) if down < 0.5 else self.pixels
-        pixels = cv2.warpAffine(pixels, matrix, size, borderMode=cv2.BORDER_REFLECT)
-        return Scene(pixels, horizon, spread, spans, centres - left, self.seen_span * zoom, corners.reshape(-1, 4))
+        pixels = cv2.remap(pixels, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        boxes = self.boxes.copy()
+        boxes[:, 1::2] = (boxes[:, 1::2] - self.horizon) * down + horizon
+        boxes[:, ::2] = boxes[:, ::2] * zoom + shift((boxes[:, 3:] - horizon) * spread) - left
+        return Scene(pixels, horizon, spread, spans, centres - left, self.seen_span * zoom, boxes)
 
 
 def scene_of(pixels: np.ndarray, rails: Rails) -> Scene | None:
@@ -96,10 +107,10 @@ def kept(scene: Scene) -> Iterator[Scene]:
     """Only the surroundings of the track, in pieces of a size that is quick to draw on."""
     zoom = min(KEPT_SPAN_PX / scene.near_span, 1)
     if zoom < 0.7 and scene.seen_span < KEPT_SPAN_PX / 3:
-        yield scene.moved(1, 1, 0, KEPT_SPAN_PX, 2.4)
+        yield scene.moved(1, KEPT_SPAN_PX, KEPT_HALF_WIDTH)
     if zoom < 0.7:
         scene = replace(scene, pixels=cv2.GaussianBlur(scene.pixels, (0, 0), 0.3 / zoom))
-    yield scene.moved(zoom, 1, 0, scene.near_span, 2.4)
+    yield scene.moved(zoom, scene.near_span, KEPT_HALF_WIDTH)
 
 
 def ridden(frames: Iterable[tuple[np.ndarray, float]]) -> list[Scene | None]:
