@@ -114,7 +114,7 @@ def bonnet(stage: Stage) -> None:
     # What stands behind it has its foot where it comes into view.
     rim = np.where(share > 0.5, stage.body, np.uint8(0))
     rim = cv2.dilate(rim, np.ones((int(0.2 * scene.near_span) + 1, 1), np.uint8), anchor=(0, 0))
-    stage.foot |= rim & stage.body
+    stage.foot[(rim > 0) & (stage.body > 0)] = 255
     stage.foot[share > 0.5] = stage.body[share > 0.5] = 0
 
 

@@ -41,7 +41,7 @@ class Paints(random.Random):
         grey, strength = 15 + 225 * self.random() ** 1.4, self.random() ** 2
         return self._clipped([grey + strength * (self(0, 255) - grey) for _ in range(3)])
 
-    def like(self, colour: Sequence[float], factor: float = 1.4) -> Colour:
+    def like(self, colour: Sequence[float] | np.ndarray, factor: float = 1.4) -> Colour:
         gain = self.ratio(1 / factor, factor)
         return self._clipped([each * gain * self(0.93, 1.07) for each in colour[:3]])
 

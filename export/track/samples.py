@@ -36,7 +36,7 @@ LINESIDE_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
-class Sample:
+class StripSample:
     strip: Strip
     tensor: np.ndarray
     cells: np.ndarray
@@ -113,7 +113,7 @@ def put(stage: Stage, sprite: Sprite, span: float, offset_m: float | None = None
     if y - FOOT_M * scale > stage.height - 2:
         low[-max(int(0.2 * scale), 1) :] = solid[-max(int(0.2 * scale), 1) :]
     reach = int(0.1 * scale) | 1
-    stage.foot[window] |= cv2.dilate(low * np.uint8(255), np.ones((reach, reach), np.uint8))
+    stage.foot[window][cv2.dilate(low.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0] = 255
     return bool(shows)
 
 
@@ -166,7 +166,7 @@ def strayed(stage: Stage, stray: bool) -> tuple[Strip, np.ndarray]:
     return strip, np.abs(np.interp(true_spans, spans, errors))
 
 
-def lesson(scene: Scene, paints: Paints, sprites: Sequence[Sprite]) -> Sample:
+def lesson(scene: Scene, paints: Paints, sprites: Sequence[Sprite]) -> StripSample:
     stage, busy = staged(scene, paints), paints.choice([0.3, 1, 1.3])
     for draw, share in MARKS:
         if paints.odds(share * busy):
@@ -189,7 +189,7 @@ def lesson(scene: Scene, paints: Paints, sprites: Sequence[Sprite]) -> Sample:
     return answered(stage, *strayed(stage, paints.odds(0.12)))
 
 
-def answered(stage: Stage, strip: Strip, errors: np.ndarray) -> Sample:
+def answered(stage: Stage, strip: Strip, errors: np.ndarray) -> StripSample:
     xs, ys = (each - 0.5 for each in strip.places)
     size = COLUMNS // CELL, ROWS // CELL
 
@@ -224,4 +224,4 @@ def answered(stage: Stage, strip: Strip, errors: np.ndarray) -> Sample:
     showing = (errors < ON_RAILS) & known[:, 0] & (np.maximum(gone, vague[:, on_rails]).max(1) < 0.3)
     rails = [showing, (missing | showing) & inside[:, on_rails].any(1) & on_ground[:, 0]]
     tensor = strip.tensor(BgrPicture(stage.pixels))[0]
-    return Sample(strip, tensor, np.array(cells, np.float16), np.array(rails, np.float16))
+    return StripSample(strip, tensor, np.array(cells, np.float16), np.array(rails, np.float16))

@@ -86,7 +86,7 @@ def sprites(paints: Paints, furniture: Sequence[tuple[bool, np.ndarray]], count:
 def _sprite(pixels: np.ndarray, least_m: float, most_m: float, degrees: float = 0) -> Sprite:
     pixels = pixels.astype(np.uint8)
     if degrees:
-        pixels = cv2.copyMakeBorder(pixels, *[SIZE // 4] * 4, cv2.BORDER_CONSTANT)
+        pixels = np.pad(pixels, [(SIZE // 4,) * 2, (SIZE // 4,) * 2, (0, 0)])
         turn = cv2.getRotationMatrix2D((pixels.shape[1] / 2, len(pixels) / 2), degrees, 1)
         pixels = cv2.warpAffine(pixels, turn, pixels.shape[1::-1])
     x, y, width, height = cv2.boundingRect((pixels[..., 3] > 100).astype(np.uint8))
@@ -223,7 +223,8 @@ def _solid(paints: Paints) -> Sprite:
     pixels = drawing.lit(paints(0, 0.25))
     if kind == "log":
         return _sprite(pixels, 1.8, 4.5, paints(80, 100))
-    return _sprite(pixels, *((1, 2.5) if kind == "post" else (0.5, 1.3)), 90 * paints.odds(0.2) * (kind == "drum"))
+    degrees = 90 * paints.odds(0.2) * (kind == "drum")
+    return _sprite(pixels, 1, 2.5) if kind == "post" else _sprite(pixels, 0.5, 1.3, degrees)
 
 
 def _vehicle(paints: Paints) -> Sprite:

@@ -60,7 +60,7 @@ def save(network: TrackNetwork, path: Path) -> None:
 
 def train(network: TrackNetwork, lessons: Lessons, minutes: float, rate: float, output: Path) -> None:
     """The rate falls to nothing by the clock. `output` is written as it goes, and a later run can start from it."""
-    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.train().to(memory_format=torch.channels_last)
     mean = copy.deepcopy(network)
     live, kept = ([x for x in each.state_dict().values() if x.is_floating_point()] for each in (network, mean))
     kernels = [x for name, x in network.named_parameters() if name.endswith(".0.weight")]
@@ -73,8 +73,8 @@ def train(network: TrackNetwork, lessons: Lessons, minutes: float, rate: float, 
         batch = lessons.batch()
         strips, cells, rails = (torch.from_numpy(np.stack(x)) for x in zip(*(x.arrays for x in batch), strict=True))
         with torch.autocast("cpu", torch.bfloat16, enabled=quick_halves):
-            answers = network(strips.contiguous(memory_format=torch.channels_last))
-        losses = _losses(*answers, cells.float(), rails.float())
+            cell_logits, rail_logits = network(strips.contiguous(memory_format=torch.channels_last))
+        losses = _losses(cell_logits, rail_logits, cells.float(), rails.float())
         network.zero_grad()
         losses.mean(0).sum().backward()
         for group in optimiser.param_groups:
@@ -82,7 +82,7 @@ def train(network: TrackNetwork, lessons: Lessons, minutes: float, rate: float, 
         optimiser.step()
         with torch.no_grad():
             torch._foreach_lerp_(kept, live, max(1 / AVERAGED_STEPS, 10 / (step + 9)))
-            false_alarms = _worst_false_alarm(answers[0], cells.float()).sigmoid()
+            false_alarms = _worst_false_alarm(cell_logits, cells.float()).sigmoid()
             lessons.learn_from(batch, losses.sum(1).numpy(), false_alarms.numpy())
             total += losses.mean(0)
         if step % REPORT_STEPS == 0 or left < 0:

@@ -1,6 +1,7 @@
 """Scores a network on frames and things that it has not learnt from. The reader's thresholds come from this."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from export.track.scenes import SPAN_M, Scene
 from export.track.stage import Stage
 from export.track.things import Sprite
 
-THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
-SPANS_PX = (50, 30, 24, 20, 16)
+THRESHOLDS = (0.2, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+SPANS_PX = (50, 30, 22, 16)
 # A blockage is the thing if their scales differ by less than this factor.
 SAME_PLACE = 1.35
 TRIALS = 400
+# A stout thing fills this share of the square around it.
+STOUT = 0.45
 
 
 def read(network: Executor, stage: Stage) -> TrackReading:
@@ -55,16 +58,18 @@ def report(network: Executor, scenes: Sequence[Scene], sprites: Sequence[Sprite]
         readings = [read(network, stage) for stage in stages]
         free = np.mean([(each.free_scale or np.inf) * SPAN_M <= reader.LEAST_SPAN_PX * 1.25 for each in readings])
         yield line(name, [_score(each) for each in readings]) + f"  of {len(readings)}; {free:.0%} free to the end"
-    for span in SPANS_PX:
+    stout = [each.pixels for each in sprites if each.pixels[..., 3].sum() > STOUT * 255 * max(each.pixels.shape) ** 2]
+    kinds = {"a thing": sprites, "a stout one of 0.5 m": [Sprite(each, (0.5, 0.5)) for each in stout] or sprites}
+    for (kind, things), span in product(kinds.items(), SPANS_PX):
         scores = []
         for _ in range(min(TRIALS, 4 * len(scenes))):
             stage = restaged(paints.choice(scenes))
-            if stage.scene.near_span > span * 1.1 and put(stage, paints.choice(sprites), span, paints(-1.3, 1.3)):
+            if stage.scene.near_span > span * 1.1 and put(stage, paints.choice(things), span, paints(-1.3, 1.3)):
                 reading = read(network, exposed(stage))
                 if span / SPAN_M > reading.strip.far_scale * 1.1 and not stage.unreadable.any():
                     scores.append(_score(reading, span / SPAN_M))
         if scores:
-            yield line(f"a thing where the span is {span} px", scores) + f"  of {len(scores)}"
+            yield line(f"{kind}, span {span} px", scores) + f"  of {len(scores)}"
 
 
 def _score(reading: TrackReading, scale: float | None = None) -> float:

@@ -16,8 +16,11 @@ LIKELY = 0.7
 PLAIN = 0.95
 # Where the rails are fewer pixels apart, a thing of half a metre is too often missed to call the track free.
 LEAST_SPAN_PX = 22.0
+# Three by three cells between the rails that are a thing's body, with this mean score, end the sight.
 COVERED = 0.85
+# So do two by two that are unreadable.
 UNREADABLE = 0.5
+# And rails that show less plainly than this.
 RAILS_SHOW = 0.4
 # The vehicle's own bonnet may hide the rails from the picture's lower edge to this share of its scale.
 BONNET_SHARE = 0.65
@@ -141,7 +144,7 @@ def _blockage(strip: Strip, foot: np.ndarray, body: np.ndarray, score: float) ->
     half = float(xs[rows.max(), 1] - xs[rows.max(), 0]) / 2
     left, right = float(xs[rows, columns].min()) - half, float(xs[rows, columns].max()) + half
     # It stands upright in the picture, and so it fans out in the strip.
-    above = ((body > 0.5) & (xs >= left) & (xs <= right)).any(1)[: rows.min()]
+    above = np.asarray(((body > 0.5) & (xs >= left) & (xs <= right))[: rows.min()].any(1))
     top = float(strip.rows[(rows.min() - np.count_nonzero(_leading(above))) * CELL])
     box = max(left, 0), max(top, 0), min(right, ground.width), bottom
     return Blockage(box, scale, (left - centre) / scale, (right - centre) / scale, ground.height_of(top, scale), score)
