@@ -21,11 +21,11 @@ class MaskedStrip(Strip):
 
     @classmethod
     def of(cls, strip: Strip, masks: Masks) -> Strip:
-        masked = (masks.thickness_at(*strip.places) > 0).astype(np.uint8)
+        masked = masks.thickness_at(*strip.places) > 0
         if not masked.any():
             return strip
         # The strip is smoothed, which spreads a bright handrail's colour.
-        masked = cv2.dilate(masked, np.ones((3, 3), np.uint8)) > 0
+        masked = cv2.dilate(masked.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         return cls(**{each.name: getattr(strip, each.name) for each in fields(strip)}, masked=masked)
 
     def cut(self, picture: Picture) -> np.ndarray:

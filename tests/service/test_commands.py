@@ -69,7 +69,8 @@ def test_a_terminal_gets_words(edge, blob_model, ride, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert "001.png frame 1: 1 person\n" in edge("detect", blob_model, ride)[1]
     out = edge("replay", "--mode", "cab", "--model", blob_model, ride)[1]
-    assert re.search(r"frame 1: DANGER person \(track, \d+ m\).*\n  obstacle 1 begin: person \(track, \d+ m\)\n", out)
+    person = r"person \(track, \d+ m assumed"
+    assert re.search(rf"frame 1: DANGER brake, {person}\).*\n  obstacle 1 begin: {person}, brake\)\n", out)
 
 
 def test_replay_takes_options_or_a_configuration(edge, blob_model, ride, tmp_path, monkeypatch):

@@ -67,7 +67,8 @@ class BedPatch:
         ys = ((ys - region.y0) * (height / region.height) - 0.5).astype(np.float32).repeat(len(_ACROSS), 1)
         grey = cv2.blur(grey_of(picture, region, (width, height)), (3, 1))
         fine = cv2.remap(grey, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        levels = cv2.log(cv2.resize(fine.astype(np.float32), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA) + 16)
+        patch = cv2.resize(fine.astype(np.float32), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
+        levels: np.ndarray = cv2.log(patch + 16)
         levels -= cv2.blur(levels, (1, 31))
         # A glint on a rail must not outweigh the ballast.
         levels /= cv2.sqrt(cv2.blur(levels * levels, (1, 31)) + 1e-5)

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import cv2
 import numpy as np
@@ -124,7 +125,7 @@ def _rails_only(camera: CameraConfig) -> Callable[[Frame], FrameReport]:
         square = SquarePicture(frame.picture)
         corridor, blind = survey.update(replace(frame, picture=square)), blindness.check(frame)
         blind = MASKED if survey.is_track_masked and blind in (None, STILL) else blind
-        seen = {
+        seen: dict[str, Any] = {
             "distances": survey.lens.source,
             "corridor": corridor.basis,
             "sight_m": corridor.seen_m,
