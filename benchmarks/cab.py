@@ -2,15 +2,17 @@
 
 YOLO11n INT8 at 384x640, with default settings. `ride` is 66 frames of 1080p at 1 frame/s, through a crowded station
 to a level crossing, and `clear.mp4` is 924 frames of empty track at 640x368. Their obstacles and rails are
-model-labelled, and the rules for zones were developed on them.
+model-labelled, and the rules for zones were developed on them. Both are measured with `edge score`.
 
 Photographs of people are pasted at true scale into 1080p views of real track, within 1 m of its centre, 48 at each
 height. Each picture is judged alone, with no mounting learnt. Fog and darkness are computed from each row's distance,
 and leave 2% to 30% of the contrast at the person. The limits of light were set with these pictures in view.
 """
 
+import csv
 import json
 import subprocess
+import tempfile
 from itertools import cycle, islice
 
 import cv2
@@ -30,27 +32,35 @@ RAIL_CENTRES_M = 1.505
 HEIGHTS_PX = (300, 200, 140, 100, 80, 60, 40, 30)
 
 
-def replayed_states(source, *options):
-    command = [*EDGE, "replay", "--mode", "cab", "--model", model(), *options, data(source)]
-    records = map(json.loads, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines())
-    return [record["state"] for record in records if record["type"] == "frame"]
+def scored(rows):
+    """What `edge score` makes of rows of recording, start, end and label."""
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as truth:
+        csv.writer(truth).writerows([("recording", "start", "end", "label"), *rows])
+        truth.flush()
+        command = [*EDGE, "score", truth.name, "--model", model(), "--json"]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def ride():
-    labels = {int(name[:4]): label["expect"] for name, label in json.loads(data("cab/ride.json").read_text()).items()}
-    states = dict(zip(sorted(labels), replayed_states("cab/ride", "--fps", "1"), strict=True))
+    """Each frame that is not labelled clear is a row of its own, so that it is judged alone."""
+    labels = sorted(json.loads(data("cab/ride.json").read_text()).items())
+    score = scored(
+        (data("cab/ride"), second, second, name[:4])
+        for second, (name, label) in enumerate(labels)
+        if label["expect"] != "clear"
+    )
+    states = {int(each["label"]): ", ".join(each["seconds"]) for each in score["obstacle_list"]}
     alarmed = sum(states[number] == "danger" for number in (124, 132, 140)) + (states[128] in ("caution", "danger"))
     yield Row("`ride`: DANGER on frames 124, 132 and 140, at least CAUTION on 128", alarmed, "frames", exactly(4))
     yield Row("`ride`: frames 119 and 120, a cyclist 18 px tall, beyond `sight_m`", f"{states[119]}, {states[120]}")
-    # The frame after an obstacle's last one is within the release time.
-    clear = [states[number] for number in labels if labels[number] == labels.get(number - 1, "clear") == "clear"]
-    yield Row(f"`ride`: DANGER on its {len(clear)} clear frames", clear.count("danger"), "frames", exactly(0))
+    yield Row("`ride`: false DANGERs", score["false_dangers"], "", exactly(0))
+    yield Row("`ride`: DANGER with no obstacle, after the release time", score["false_danger_s"], "s", exactly(0))
 
 
 def empty_track():
-    states = replayed_states("cab/clear.mp4")
-    yield Row("`clear.mp4`: DANGER", states.count("danger"), "frames", exactly(0))
-    yield Row("`clear.mp4`: CLEAR", 100 * states.count("clear") / len(states), "%", at_least(95))
+    score = scored([[data("cab/clear.mp4")]])
+    yield Row("`clear.mp4`: false DANGERs", score["false_dangers"], "", exactly(0))
+    yield Row("`clear.mp4`: CLEAR", 100 * score["states"]["clear"], "%", at_least(95))
 
 
 def pasted(pixels, rails, cutout, real_height_m, height_px, offset_m, weather):

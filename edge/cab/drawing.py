@@ -1,5 +1,6 @@
 """Draws a frame's record on its picture, with the words and colours of the driver's page."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +18,11 @@ from edge.core.state import metres
 STATE_COLOURS = {state: (blue, green, red) for state, (red, green, blue) in wording.STATE_COLOURS.items()}
 STATE_INKS = {state: (blue, green, red) for state, (red, green, blue) in wording.STATE_INKS.items()}
 WHITE = 255, 255, 255
+GREY = 110, 110, 110
 SLATE = 44, 32, 22
-RAIL_COLOURS = {"seen": (255, 255, 0), "held": STATE_COLOURS["caution"], "assumed": (110, 110, 110)}
+RAIL_COLOURS = {"seen": (255, 255, 0), "held": STATE_COLOURS["caution"], "assumed": GREY}
+# Distances that differ by less than this share are one thing's.
+SAME_PLACE = 0.25
 TINT = 0.15
 MASK_SHADE = 0.5
 # The enlarged hazard: its side as a share of the picture's height, what it shows around the box, and its zoom.
@@ -56,7 +60,8 @@ def draw(pixels: np.ndarray, record: dict[str, Any], config: CabConfig, notes: S
     inset = _enlarged(pixels, hazards[0].box) if hazards else None
     untinted = [(window := _window(pixels, each.box), window.copy()) for each in hazards]
     for mask in config.masks:
-        _tint(pixels, np.array(mask) * (width, height), SLATE, MASK_SHADE)
+        _tint(pixels, outline := np.array(mask) * (width, height), SLATE, MASK_SHADE)
+        cv2.polylines(pixels, [outline.round().astype(np.int32)], True, GREY, 2, cv2.LINE_AA)
     if record["rails"]:
         _draw_corridor(pixels, record, config, max(round(2 * scale), 1))
     for each in record["objects"]:
@@ -105,7 +110,9 @@ def _hazards(objects: Sequence[dict[str, Any]]) -> list[Hazard]:
 
 def _banner(record: dict[str, Any], hazards: Sequence[Hazard]) -> Banner:
     distance_m, urgency = record.get("distance_m"), record.get("urgency")
-    name = hazards[0].name if hazards else wording.UNNAMED
+    # The alarm may be for something that this frame does not show.
+    causes = (each for each in hazards if math.isclose(each.distance_m, distance_m or 0, rel_tol=SAME_PLACE))
+    name = next((each.name for each in causes), wording.UNNAMED)
     name = name[:1].upper() + name[1:] if name.isascii() else name
     what = "" if distance_m is None else f"{name}, {metres(distance_m, record.get('distances'))}"
     words = wording.reason_words(record["state"], record["reason"])

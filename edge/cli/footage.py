@@ -171,8 +171,10 @@ def score(
     with closing(ScoreReport(report, truth)) if report else nullcontext() as page:
         with shown_progress(rides) as on_progress:
             scores = scoring.score(rides, contenders, page, on_progress)
-        print_scores([each.to_record() for each in scores], as_json=as_json)
-        if page:
-            page.write(scores)
+        try:
+            print_scores([each.to_record() for each in scores], as_json=as_json)
+        finally:  # A closed pipe must not cost the report of hours of work.
+            if page:
+                page.write(scores)
     if problems := dict.fromkeys(problem for each in scores for problem in each.problems):
         raise InputError("\n".join([f"{truth}: the score is incomplete", *problems]))

@@ -17,6 +17,7 @@ MAX_TABLE_BYTES = 50e6
 HEAD_ROWS = 30
 # Commas come last, since they also stand in the numbers of the other two kinds.
 SEPARATORS = "\t;,"
+NO_NUMBER = "", "-", "nan", "na", "n/a", "null"
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?", re.IGNORECASE)
 _NUMERIC = re.compile(r"[\d\s:.,+-]*\d[\d\s:.,]*")
 
@@ -39,7 +40,8 @@ class TableRow:
     """Every column's, empty if the file lacks it."""
     factors: Mapping[str, float]
     """Of the units in the header."""
-    separator: str
+    grouping: str
+    """What this file may put between thousands, as far as its decimals tell."""
     has_header: bool
 
     def error(self, cause: str) -> InputError:
@@ -48,14 +50,15 @@ class TableRow:
     def number(self, column: Column) -> float | None:
         """In the unit whose factor is 1. None for an empty cell."""
         text = plain(self.cells[column.name])
-        if not text:
+        if text.casefold() in NO_NUMBER:
             return None
         digits = re.sub(r"\s*[^\d\s.,][^\d]*$", "", text)
         unit, units = _letters(text[len(digits) :]), column.units or {}
-        if self.separator == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+        if self.grouping and re.fullmatch(rf"[1-9]\d{{0,2}}[{self.grouping}]\d{{3}}", digits):
+            whole, rest = digits.split(self.grouping)
+            decimal = "." if self.grouping == "," else ","
             raise self.error(
-                f'the {column.name} "{text}" could be {digits.replace(",", "")} or {digits.replace(",", ".")}: '
-                "write one of those"
+                f'the {column.name} "{text}" could be {whole}{rest} or {whole}{decimal}{rest}: write one of those'
             )
         if not _NUMBER.fullmatch(pointed := digits.replace(",", ".")) or (digits != text and unit not in units):
             raise self.error(f'the {column.name} "{text}" is not a number')
@@ -88,7 +91,7 @@ def read_table(path: Path, columns: Sequence[Column]) -> Iterator[TableRow]:
     if (at := _header_in(head, columns)) is not None:
         (line, header), head = head[at], head[at + 1 :]
         places, factors = _read_header(path, line, header, columns)
-    width = len(header or columns)
+    width, grouping = len(header or columns), _grouping(text, separator)
     for line, cells in chain(head, rows):
         if cells == header:  # Two files were joined.
             continue
@@ -97,7 +100,7 @@ def read_table(path: Path, columns: Sequence[Column]) -> Iterator[TableRow]:
             raise line_error(path, line, cause if header else f"{cause}, or name the columns in a first row")
         cells += [""] * (width - len(cells))
         named = {each.name: cells[places[each.name]] if each.name in places else "" for each in columns}
-        yield TableRow(path, line, named, factors, separator, bool(header))
+        yield TableRow(path, line, named, factors, grouping, bool(header))
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -118,6 +121,13 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
 def _swallowed(cell: str, separator: str) -> list[str]:
     """What would be cells of later rows, were it not for the quotation mark that opens this one."""
     return cell.partition("\n")[2].split(separator)[1:]
+
+
+def _grouping(text: str, separator: str) -> str:
+    def has_decimals(mark: str) -> bool:
+        return bool(re.search(rf"(?m)(^|{separator})[\d:]+[{mark}](\d\d?|\d{{4,}})($|{separator})", text))
+
+    return "," if separator == "," else "." if has_decimals(",") else "," if has_decimals(".") else ""
 
 
 def _likeness(head: Sequence[tuple[int, list[str]]], columns: Sequence[Column]) -> tuple[int, int, int]:

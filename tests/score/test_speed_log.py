@@ -33,6 +33,7 @@ def nmea(*seconds):
         "time,speed\n23:59:59,18\n00:00:00,36\n00:00:01,45",
         "timestamp,speed\n1800000000,18\n1800000001,36\n1800000002,45 km/h",
         "time,speed\n2027-01-04T23:59:59Z,18\n2027-01-05 00:00:00.0,36\n2027/1/5 0:00:01,45",
+        "time,speed\n04.01.2027 00:09:59,18\n1/4/2027 12:10:00 AM,36\n4 Jan 2027 00:10:01+01:00,45",
         nmea(120059, 120100, 120101),
         nmea(235959, 0, 1).replace(b"\r\n", b"\r"),
         b"\xff\x00,A*00\n" + nmea(1, 2, 3).replace(b"$", b"12:00 $") + b"$GNRMC,000004.00,A,48",
@@ -43,7 +44,7 @@ def test_a_log_means_the_same_however_it_was_saved(tmp_path, text):
 
 
 def test_the_speed_is_unknown_before_the_log_in_its_gaps_and_without_a_fix(tmp_path, caplog):
-    text = "1,10\n2,20\n3,\n4,40\n5,50\n30,60"
+    text = "1,10\n2,20\n3,NaN\n4,40\n5,50\n30,60"
     assert speeds_kmh(tmp_path, text, (0, 2.5, 3.5, 4.5, 6, 20, 30), 40) == [None, 20, None, 45, 50, None, 60]
     assert "a speed for only" in caplog.text
     text = rmc_line(1) + rmc_line(2, status="V") + rmc_line(3).replace(b"10.0", b"90.0") + rmc_line(4)
@@ -62,6 +63,7 @@ def test_the_speed_is_unknown_before_the_log_in_its_gaps_and_without_a_fix(tmp_p
         ("time,speed (furlongs)\n0,4", "line 1: the unit"),
         ("time (ms),speed\n0,4", "line 1: the unit"),
         ("time,pace\n0,4", 'line 1: no column is named "speed"'),
+        ("46391.54867,1\n46391.54868,2\n46391.54869,3", "line 1: .*spreadsheet's days"),
         ("0,36,5", "line 1: there are more than 2 cells"),
         ("time,speed\n100,4", "no speed for the recording"),
         (nmea_line("GPGGA,1,2,3"), "no RMC sentence"),

@@ -70,7 +70,7 @@ def test_a_terminal_gets_words(edge, blob_model, ride, monkeypatch):
     assert "001.png frame 1: 1 person\n" in edge("detect", blob_model, ride)[1]
     out = edge("replay", "--mode", "cab", "--model", blob_model, ride)[1]
     person = r"person \(track, \d+ m assumed"
-    assert re.search(rf"frame 1: DANGER brake, {person}\).*\n  obstacle 1 begin: {person}, brake\)\n", out)
+    assert re.search(rf"0:01.0 frame 1: DANGER brake, {person}\).*\n  obstacle 1 begin: {person}, brake\)\n", out)
 
 
 def test_replay_takes_options_or_a_configuration(edge, blob_model, ride, tmp_path, monkeypatch):

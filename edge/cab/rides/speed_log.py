@@ -6,7 +6,7 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +43,7 @@ WELL_COVERED = 0.9
 NMEA_HEAD_BYTES = 4096
 _NMEA = re.compile(rb"\$[A-Z]{5},")
 _RMC = re.compile(rb"\$(\w\wRMC,(\d\d)(\d\d)(\d\d(?:\.\d+)?),[^$*]*(?:\*\w\w)?)")
-_DATED = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)[T ](\d\d?):(\d\d):(\d\d)([.,]\d+)?\s*(?:Z|UTC|[+-]\d\d:?\d\d)?")
+_DATED = re.compile(r"[^:]*\d[-/. ][^:]*\d,?[T ]+(\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:Z|UTC|[+-][\d:]+)?")
 
 Reading = tuple[float, float]
 """Seconds, and metres a second or NaN for unknown."""
@@ -111,7 +111,10 @@ def _fitted_readings(path: Path, start_s: float, end_s: float) -> Iterable[Readi
     if not rows:
         raise InputError(f"{path}: it has no row of a time and a speed")
     first_s, last = rows[0][1].seconds, rows[-1][1]
-    is_clock = first_s > max(end_s, CLOCK_FROM_S)
+    if len(rows) > 2 and 0 < last.seconds - first_s < min(1, (end_s - start_s) / 100):
+        cause = "these times span under a second, like a spreadsheet's days: format them as h:mm:ss, or write seconds"
+        raise line_error(path, rows[0][0], cause)
+    is_clock = last.is_dated or first_s > max(end_s, CLOCK_FROM_S)
     is_rewritten = not is_clock and last.seconds > end_s + 60 and may_be_rewritten(time for _, time, _ in rows)
     if is_rewritten:
         note_rewritten(path, last)
@@ -133,14 +136,11 @@ def _table_readings(path: Path) -> Iterator[tuple[int, WrittenTime, float]]:
 
 
 def _dated(row: TableRow) -> WrittenTime | None:
-    if not (match := _DATED.fullmatch(text := plain(row.cells[TIME.name]))):
+    """Only the time of day is read, so the date may be in any order."""
+    if not (match := _DATED.fullmatch(plain(row.cells[TIME.name]))):
         return None
-    year, month, day, hour, minute, second = map(int, match.groups()[:6])
-    try:
-        since = datetime(year, month, day, hour, minute, second) - datetime.min
-    except ValueError:
-        raise row.error(f'there is no such time as "{text}"') from None
-    return WrittenTime(since.total_seconds() + float((match[7] or "0").replace(",", ".")))
+    time = read_time(replace(row, cells={TIME.name: match[1]}), TIME)
+    return time and WrittenTime(time.seconds, is_dated=True)
 
 
 def _nmea_readings(path: Path) -> Iterator[Reading]:

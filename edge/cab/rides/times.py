@@ -19,6 +19,7 @@ class WrittenTime(NamedTuple):
     seconds: float
     has_hours: bool = False
     """It is h:mm:ss, with no fraction."""
+    is_dated: bool = False
 
     @property
     def may_be_rewritten(self) -> bool:

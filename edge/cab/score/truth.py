@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -30,6 +31,7 @@ FPS = Column("fps", ("frame rate", "帧率"))
 COLUMNS = RECORDING, START, END, LABEL, DISTANCE, SPEED_LOG, FPS
 # Players show whole seconds, so an obstacle that stays to the end may be given a time so much later.
 END_SLACK_S = 1.0
+_PART_OF_A_DAY = re.compile(r"0[.,]\d{6,}")
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,8 @@ def _obstacle(span: _Span, is_rewritten: bool) -> TrueObstacle:
     label, distance_m = row.cells[LABEL.name], row.number(DISTANCE)
     if not row.has_header and is_numeric(label):
         raise row.error(f'the label "{label}" is a number: write decimals with a point, or name the columns')
+    if end_s < 1 and any(_PART_OF_A_DAY.fullmatch(row.cells[each.name]) for each in (START, END)):
+        raise row.error("these times look like a spreadsheet's parts of a day: format them as m:ss, or write seconds")
     if end_s < start_s:
         raise row.error(f"it ends at {clock(end_s)}, before it starts at {clock(start_s)}")
     if recording.end_s and not span.fits(is_rewritten=is_rewritten):
