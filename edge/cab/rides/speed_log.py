@@ -43,7 +43,9 @@ WELL_COVERED = 0.9
 NMEA_HEAD_BYTES = 4096
 _NMEA = re.compile(rb"\$[A-Z]{5},")
 _RMC = re.compile(rb"\$(\w\wRMC,(\d\d)(\d\d)(\d\d(?:\.\d+)?),[^$*]*(?:\*\w\w)?)")
-_DATED = re.compile(r"[^:]*\d[-/. ][^:]*\d,?[T ]+(\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:Z|UTC|[+-][\d:]+)?")
+_DATED = re.compile(
+    r"[^:]{0,20}\d[-/. ][^:]{0,20}\d,?[T ]+(\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:Z|UTC|[+-][\d:]+)?"
+)
 
 Reading = tuple[float, float]
 """Seconds, and metres a second or NaN for unknown."""
