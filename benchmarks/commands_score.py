@@ -9,7 +9,7 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.footage import station
+from benchmarks.footage import STATION
 from benchmarks.inputs import data, model, sized
 from benchmarks.rows import Row, at_most
 from benchmarks.timing import EDGE, in_turns, time_command
@@ -38,9 +38,9 @@ def ride_of(folder, pieces):
 
 
 def run():
-    video = station(frames := sized(300, 20))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        video, frames = sized((data(STATION), 600), (ride_of(folder, 1), PIECE_FRAMES))
         replay = [*EDGE, "replay", "--mode", "cab", "--model", model(), video]
         commands = replay, score_command(folder, video), score_command(folder, video, "--model", model())
         replayed, one, two = in_turns(commands, sized(3, 1))
@@ -48,7 +48,7 @@ def run():
         yield Row(f"{frames} frames", one.seconds, "s", at_most(1.1, times_peer=True), replayed.seconds, **memory)
         yield Row("Its processor time", one.cpu_s, "s", at_most(1.1, times_peer=True), replayed.cpu_s)
         yield Row("Two models side by side", two.seconds, "s", memory_mb=two.memory_mb)
-        counts = sized((12, 120), (1, 2))
+        counts = sized((12, 120), (2, 3))
         short, long = (time_command(score_command(folder, ride_of(folder, count))).memory_mb for count in counts)
         span = " to ".join(f"{count * PIECE_FRAMES:,}" for count in counts)
         yield Row(f"Growth of memory from {span} frames", max(long - short, 0), "MB", at_most(20), memory_mb=long)
