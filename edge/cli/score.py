@@ -72,13 +72,13 @@ def shown_progress(rides: Sequence[LabelledRide]) -> Iterator[Callable[[Labelled
             return
         told, told_at = ride, time.monotonic()
         if console.is_terminal:
-            bar.update(task, completed=done_s, description=escape(f"{ride.name} {clock(round(time_s))}"))
+            bar.update(task, visible=True, completed=done_s, description=escape(f"{ride.name} {clock(round(time_s))}"))
         else:
             share = f", {done_s / total_s:.0%} of all" if is_known else ""
             log.info("Scoring %s at %s%s", ride.name, clock(round(time_s)), share)
 
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Opening the models", total=total_s if is_known else None)
+        task = bar.add_task("", total=total_s if is_known else None, visible=False)  # The models log as they open.
         yield tell
 
 
