@@ -24,6 +24,11 @@ from edge.links.serial.motion_input import MotionInput, combine
 from edge.links.serial.wheel_sensor import WheelSensor
 from edge.mode import Mode
 from edge.model.updates.updater import Updater
+from edge.service.display.cab import CabView
+from edge.service.display.portal import PortalView
+from edge.service.display.server import DisplayServer
+from edge.service.display.site import Site
+from edge.service.display.view import ModeView
 from edge.service.health import Vitals
 from edge.service.recorder import Recorder
 from edge.system import systemd
@@ -59,6 +64,13 @@ class Service:
             )
             if port
         }
+        self._view: ModeView | None = None
+        self._display = None
+        if config.display:
+            mode: Any = self._mode
+            self._view = CabView(config, mode, self.motion) if config.mode == "cab" else PortalView(config, mode)
+            site = Site(self._view, self._unit_status, config=config, is_recording=self._mode.is_recording)
+            self._display = DisplayServer(config.display, site)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -106,7 +118,8 @@ class Service:
         metrics = config.metrics.enabled and MetricsServer(config.metrics, self._status, self._counts)
         # They stop in the reverse order, so the last events are stored and then published.
         ports = self._wheels, gnss, serial
-        workers = metrics, self._mqtt, self._recorder, self._vitals, self._updater, *self._mode.workers, *ports
+        servers = metrics, self._display
+        workers = *servers, self._mqtt, self._recorder, self._vitals, self._updater, *self._mode.workers, *ports
         self._workers: list[Worker] = [each for each in workers if each]
         for worker in self._workers:
             stack.enter_context(worker)
@@ -135,6 +148,8 @@ class Service:
 
     def raise_event(self, event: Event, camera: str | None, *, wait: bool = False) -> None:
         self._counts.note(event)
+        if self._view:
+            self._view.note(event)
         self._recorder.raise_event(event, camera, wait=wait)
 
     def offer_record(self, camera: str, record: dict[str, Any], received: float) -> None:

@@ -1,0 +1,1 @@
+"""The unit's own pages: the driver's, the set-up page and a portal's."""

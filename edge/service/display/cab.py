@@ -1,0 +1,98 @@
+"""What the driver's page and the set-up page are told."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from edge.cab.mode import CabMode
+from edge.cab.snapshot import ShownObstacle, Snapshot
+from edge.cab.tracking.placement import Zone
+from edge.config import Config
+from edge.core.motion import KMH_PER_MPS, Motion
+from edge.core.state import URGENCIES, State
+from edge.core.status import Assessment, CameraStatus
+from edge.core.wording import URGENCY_WORDS, ZONE_STATES, reason_words
+from edge.service.display.cab_pictures import driver_picture, setup_picture
+from edge.service.display.settings import proposed_settings
+from edge.service.display.view import ModeView, Query, Subject, camera_faults
+
+DRIVER_PERIOD_S = 0.09
+SETUP_PERIOD_S = 0.25
+# The reasons that concern an obstacle, whose name is then shown with them.
+ABOUT_OBSTACLES = None, "too_close", "moving_in", "in_margin"
+
+
+class CabView(ModeView):
+    def __init__(self, config: Config, mode: CabMode, motion: Callable[[], Motion]) -> None:
+        self.pages = {"/": "driver.html", "/setup": "setup.html"}
+        self.answers = {"/settings": lambda query: proposed_settings(config.camera_named(query.get("camera")), query)}
+        self._config, self._mode, self._motion = config, mode, motion
+        self._newest: dict[str, Snapshot] = {}
+        mode.on_snapshot = self._newest.__setitem__
+
+    def news(self, assessment: Assessment) -> dict[str, Any]:
+        camera = leading_camera(assessment)
+        status = assessment.cameras[camera] if camera else CameraStatus(assessment.state, assessment.reason)
+        obstacles = self._obstacles(assessment)
+        own = [obstacle for name, obstacle in obstacles if name == camera]
+        # Only those in the state's own zone, or a person beside the track would give a name to what is on it.
+        causes = [each for each in own if ZONE_STATES[each.zone.word] == status.state.word]
+        cause = min(causes, key=lambda each: each.distance_m, default=None)
+        speed_mps = self._motion().speed_mps
+        return {
+            "state": status.state.word,
+            "words": reason_words(status.state.word, status.reason),
+            "name": cause.name if cause and status.reason in ABOUT_OBSTACLES else None,
+            "urgency": assessment.urgency,
+            "advice": URGENCY_WORDS[assessment.urgency] if assessment.urgency else None,
+            "camera": camera,
+            "notes": camera_faults(assessment, but=camera),
+            "alarms": {
+                f"{name}/{each.number}": {"tone": each.urgency, "rank": _rank(each), "name": each.name}
+                for name, each in obstacles
+            },
+            "figures": {
+                "distance_m": status.distance_m,
+                "sight_m": assessment.sight_m,
+                "is_assumed": assessment.distances == "assumed",
+                "speed_kmh": None if speed_mps is None else speed_mps * KMH_PER_MPS,
+                "alarms_m": {f"{name}/{each.number}": each.distance_m for name, each in obstacles},
+            },
+        }
+
+    def subject(self, query: Query) -> Subject:
+        """The camera that the set-up page names, or else the one that matters to the driver."""
+        is_setup = "camera" in query
+        name = query["camera"] if is_setup else leading_camera(self._mode.status.assess())
+        camera = self._config.camera_named(name)
+        kind, period_s = (f"setup/{name}", SETUP_PERIOD_S) if is_setup else (f"driver/{name}", DRIVER_PERIOD_S)
+        snapshot = self._newest.get(name) if name else None
+        if not snapshot or time.monotonic() - snapshot.frame.received > camera.max_age_s:
+            return Subject(kind, "none", 0, dict)
+
+        def paint() -> dict[str, Any]:
+            if is_setup:
+                return setup_picture(snapshot, camera.cab, self._mode.camera_health(camera.name)["geometry"])
+            return driver_picture(snapshot, camera.cab) | {"camera": name}
+
+        return Subject(kind, str(snapshot.frame.received), period_s, paint)
+
+    def _obstacles(self, assessment: Assessment) -> list[tuple[str, ShownObstacle]]:
+        """With their cameras. A camera that is at fault or on standby has no urgency, and its obstacles are old."""
+        alarming = [name for name, status in assessment.cameras.items() if status.active and status.urgency]
+        return [(name, obstacle) for name in alarming for obstacle in self._newest[name].obstacles]
+
+
+def leading_camera(assessment: Assessment) -> str | None:
+    """The worst state, then the highest urgency, the nearest obstacle, and the first in the configuration."""
+
+    def weight(name: str) -> tuple[State, int, float]:
+        status = assessment.cameras[name]
+        return status.state, (None, *URGENCIES).index(status.urgency), -(status.distance_m or 0)
+
+    return max((name for name, status in assessment.cameras.items() if status.active), key=weight, default=None)
+
+
+def _rank(obstacle: ShownObstacle) -> int:
+    """A silenced obstacle sounds again when this rises: with its urgency, or as it steps onto the track."""
+    return 2 * URGENCIES.index(obstacle.urgency) + (obstacle.zone is Zone.TRACK)

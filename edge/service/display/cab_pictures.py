@@ -1,0 +1,116 @@
+"""A cab camera's picture, and what a page draws on it. Points are in shares of the picture's width and height."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge.cab.geometry.corridor import Corridor
+from edge.cab.geometry.ground import rail_centres_m
+from edge.cab.snapshot import Snapshot
+from edge.config import CabConfig
+from edge.core.picture import Picture, Region, SquarePicture
+from edge.core.state import URGENCIES, metres
+from edge.core.wording import ZONE_STATES, reason_words
+from edge.service.display.view import as_url
+
+DRIVER_PX = 960
+SETUP_PX = 1920
+ENLARGED_PX = 288
+# The enlarged part is this many times as large as the hazard,
+SURROUNDINGS = 1.8
+# and at least this share of the picture's height.
+LEAST_SHARE = 0.08
+# A hazard that would be enlarged less than this is plain enough as it is.
+LEAST_ENLARGEMENT = 1.3
+# The page gives the enlarged part this share of the picture's height.
+INSET_SHARE = 0.46
+MARKS_M = 10, 25, 50, 100
+# Pixels to a metre, from kilometres away to just before the lens.
+SCALES = np.geomspace(1e5, 0.1, 2000)
+
+
+def driver_picture(snapshot: Snapshot, config: CabConfig) -> dict[str, Any]:
+    picture, report = SquarePicture(snapshot.frame.picture), snapshot.report
+    shown: dict[str, Any] = {"image": _scaled(picture, picture.whole, DRIVER_PX), "hazards": []}
+    if not (report and report.record["rails"]):
+        return shown
+    rails = {side: picture.from_stored(points) for side, points in report.record["rails"].items()}
+    shown["corridor"] = _shares(_outline(rails, config, config.vehicle_width_m), picture)
+    worst_first = sorted(
+        snapshot.obstacles, key=lambda each: (-each.zone, -URGENCIES.index(each.urgency), each.distance_m)
+    )
+    shown["hazards"] = [
+        {
+            "box": _shares(each.box, picture),
+            "state": ZONE_STATES[each.zone.word],
+            "words": f"{each.name} {metres(each.distance_m, report.distances)}",
+        }
+        for each in worst_first
+        if each.box
+    ]
+    if worst_first and (box := worst_first[0].box) and (region := _around(box, picture)):
+        shown["enlarged"] = _scaled(picture, region, ENLARGED_PX)
+        shown["inset_share"] = INSET_SHARE
+    return shown
+
+
+def setup_picture(snapshot: Snapshot, config: CabConfig, values: dict[str, Any]) -> dict[str, Any]:
+    picture, report, corridor = SquarePicture(snapshot.frame.picture), snapshot.report, snapshot.corridor
+    shown = {"image": _scaled(picture, picture.whole, SETUP_PX), "values": values}
+    if not (report and corridor and report.record["rails"]):
+        return shown | {"problem": reason_words("fault", report.reason if report else "standby")}
+    ground, rails = corridor.ground, corridor.rails(config, corridor.seen_scale)
+    shown |= {
+        "corridor": _shares(_outline(rails, config, config.vehicle_width_m), picture),
+        "margin": _shares(_outline(rails, config, config.vehicle_width_m + 2 * config.margin_m), picture),
+        "horizon": ground.horizon / ground.height,
+        "marks": _marks(corridor, config, report.distances, picture),
+    }
+    if corridor.basis == "assumed":
+        return shown | {"problem": reason_words("caution", "no_rails")}
+    span = ground.scale_at(float(ground.height)) * rail_centres_m(config) / ground.width
+    return shown | {
+        "rails": [_shares(points, picture) for points in rails.values()],
+        "ground": {"horizon": shown["horizon"], "span": span, "width": ground.width, "height": ground.height},
+    }
+
+
+def _marks(corridor: Corridor, config: CabConfig, distances: str | None, picture: Picture) -> list[dict[str, Any]]:
+    """Across the vehicle's width, at the level of the rail heads."""
+    ground, marks = corridor.ground, []
+    for distance_m in MARKS_M:
+        scale = float(np.interp(distance_m, ground.distance_of(SCALES), SCALES))
+        centre, row, half = corridor.centre_at(scale), ground.row_of(scale), scale * config.vehicle_width_m / 2
+        if 0 <= row <= ground.height:
+            line = _shares([[centre - half, row], [centre + half, row]], picture)
+            marks.append({"line": line, "words": metres(distance_m, distances)})
+    return marks
+
+
+def _outline(rails: dict[str, Any], config: CabConfig, width_m: float) -> np.ndarray:
+    left, right = np.array(rails["left"]), np.array(rails["right"])
+    centre, half = (left + right) / 2, (right - left) / rail_centres_m(config) * width_m / 2
+    return np.vstack([centre - half, (centre + half)[::-1]])
+
+
+def _around(box: tuple[float, float, float, float], picture: Picture) -> Region | None:
+    left, top, right, foot = box
+    side = round(max(SURROUNDINGS * max(right - left, foot - top), LEAST_SHARE * picture.height))
+    if side * LEAST_ENLARGEMENT > INSET_SHARE * picture.height or side > picture.width:
+        return None
+    x0 = min(max(round((left + right - side) / 2), 0), picture.width - side)
+    y0 = min(max(round((top + foot - side) / 2), 0), picture.height - side)
+    return Region(x0, y0, x0 + side, y0 + side)
+
+
+def _shares(points: ArrayLike, picture: Picture) -> list[list[float]]:
+    return (np.reshape(points, (-1, 2)) / (picture.width, picture.height)).round(5).tolist()
+
+
+def _scaled(picture: Picture, region: Region, longest_px: int) -> str:
+    """Never enlarged, which the browser does as well."""
+    scale = min(longest_px / max(region.width, region.height), 1)
+    pixels = np.empty((max(round(region.height * scale), 1), max(round(region.width * scale), 1), 3), np.uint8)
+    picture.render(region, pixels)
+    return as_url(pixels)
