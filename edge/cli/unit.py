@@ -36,7 +36,7 @@ def demo(
     source: Annotated[str | None, Option(help="A recording or a camera.", show_default="simulated")] = None,
     output: Annotated[Path, Option("--output", "-o", help="The folder for what it leaves.")] = Path("demo-output"),
 ) -> None:
-    """Drive the real service through a broker and a pseudo-terminal of its own, and serve the dispatch pages."""
+    """Drive the real service through a broker and a pseudo-terminal of its own, and show its pages."""
     from edge.cli.demo.show import run_demo
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -20,7 +20,7 @@ from edge.simulator.placing import Figure, Person, Thing
 from edge.simulator.scenario import Scenario, Walker
 from edge.simulator.scenery import Scenery
 from edge.simulator.sensor import Sensor
-from edge.simulator.things import THINGS
+from edge.simulator.things import ROCK, THINGS
 from edge.simulator.view import RideView
 
 Zone = Literal["track", "margin", "outside"]
@@ -190,8 +190,8 @@ class Ride:
 
 def _dressed(walker: Walker, random: np.random.Generator) -> tuple[Walker, Looks, float]:
     """With a number from -1 to 1, which turns a person and picks another thing's looks."""
-    if walker.label not in ("person", *THINGS):
-        raise InputError(f"a ride cannot show a {walker.label!r}; choose from person, {', '.join(THINGS)}")
+    if walker.label not in ("person", *THINGS, ROCK):
+        raise InputError(f"a ride cannot show a {walker.label!r}; choose from person, {', '.join(THINGS)}, {ROCK}")
     return walker, Looks.random(random), random.uniform(-1, 1)
 
 

@@ -75,7 +75,7 @@ class Walker:
     times_s: tuple[float, ...] = (0.0,)
     """When the person is at each of the offsets. Before the first and after the last they stand."""
     label: str = "person"
-    """Or car, bicycle, dog or machine."""
+    """Or car, bicycle, dog, machine or rock."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Cars, bicycles, dogs and mine machinery, as sprites like those of people."""
+"""Cars, bicycles, dogs, mine machinery and rocks, as sprites like those of people."""
 
 from functools import lru_cache
 
@@ -42,7 +42,7 @@ def foot_of(sprite: np.ndarray) -> tuple[float, float]:
 def draw_thing(label: str, seed: int) -> np.ndarray:
     """BGRA, its colours already multiplied by alpha. Callers share it and must not change it."""
     random = np.random.default_rng(seed)
-    sprite = _DRAWINGS[label](random).sprite
+    sprite = (_rock if label == ROCK else _DRAWINGS[label])(random).sprite
     height, width = sprite.shape[:2]
     dirt = np.tile(blotches(random, 64, (3, 12)), (height // 64 + 1, width // 64 + 1))[:height, :width]
     light = np.linspace(1.1, 0.8, height)[:, None] + (0.12 if label in ("dog", "machine") else 0.03) * dirt
@@ -125,5 +125,30 @@ def _machine(random: np.random.Generator) -> _SpriteCanvas:
     return canvas
 
 
+def _rock(random: np.random.Generator) -> _SpriteCanvas:
+    """A broken boulder of about 0.8 m: flat faces, each in its own light, with cracks, grain and lichen."""
+    canvas, stone = _SpriteCanvas(1.1, 0.9), vary(random, (132, 136, 140), (112, 130, 148), (140, 150, 158))
+    angles = np.linspace(-0.75, np.pi + 0.75, 10) + random.uniform(-0.14, 0.14, 10)
+    outline = np.column_stack([np.cos(angles), np.sin(angles)]) * random.uniform(0.85, 1.1, (10, 1)) * 0.43
+    canvas.shape(np.maximum(np.add(outline, (0, 0.24)), (-1, 0)), stone)
+
+    height, width = canvas.sprite.shape[:2]
+    foot = foot_of(canvas.sprite)
+    places = (np.dstack(np.meshgrid(np.arange(width), np.arange(height))) - foot) / PX_PER_M * (1, -1)
+    grain, rough, lichen = (blotches(random, 128, each)[:height, :width] for each in ((1.5, 4), (6, 16), (3, 10)))
+    middles = random.uniform((-0.4, 0), (0.4, 0.7), (11, 2))
+    reach = np.linalg.norm(places[:, :, None] + 0.012 * rough[..., None, None] - middles, axis=3)
+    # The light comes from above and from one side.
+    faces = 0.55 + middles @ (-0.45, 0.8) + random.uniform(-0.13, 0.13, len(middles))
+    nearest, second = np.moveaxis(np.sort(reach)[..., :2], 2, 0)
+    cracks = np.exp(-(second - nearest) / 0.012) * np.clip(lichen + 0.5, 0, 1)
+    light = faces[reach.argmin(axis=2)] * (1 + 0.09 * grain + 0.06 * rough - 0.45 * cracks)
+    tint = np.where(lichen[..., None] > 1.3, (0.8, 1.05, 1.02), 1)
+    canvas.sprite[..., :3] = np.clip(canvas.sprite[..., :3] * light[..., None] * tint, 0, 255)
+    return canvas
+
+
 _DRAWINGS = {"car": _car, "bicycle": _bicycle, "dog": _dog, "machine": _machine}
 THINGS = tuple(_DRAWINGS)
+# It is none of THINGS, which the track network is trained on, so that the demo shows it something new.
+ROCK = "rock"

@@ -127,6 +127,7 @@ def test_the_demo_shows_both_links_and_leaves_a_video(edge, blob_model, tmp_path
     status, out, _ = edge("demo", "--model", blob_model, "--source", ride, "-o", tmp_path / "out")
     assert status == 0
     assert ",DANGER," in out and "rail/demo/event/obstacle" in out
+    assert "The driver's page is at http://127.0.0.1:" in out
     video = cv2.VideoCapture(str(tmp_path / "out" / "annotated.mp4"))
     assert video.get(cv2.CAP_PROP_FRAME_COUNT) >= 2
     video.read()

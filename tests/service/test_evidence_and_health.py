@@ -76,6 +76,7 @@ def test_health_is_in_the_status_and_in_metrics_on_loopback(rig):
     values = {sample.name.removeprefix("rail_edge_"): sample.value for sample in samples}
     assert min(values[name] for name in ("frames_total", "disk_free_bytes", "process_resident_memory_bytes")) > 0
     assert {"frames_per_second", "dropped_frames_total", "outbox_depth", "camera_fault"} <= values.keys()
+    assert values["sight_meters"] > 30 and values["alarms_total"] == 0 and "speed_meters_per_second" not in values
     labels = {sample.name.removeprefix("rail_edge_"): sample.labels for sample in samples if sample.value}
     assert (labels["model_info"]["backend"], labels["model_info"]["precision"]) == ("openvino", "float")
     assert (labels["state"], labels["problem"]["part"]) == ({"unit": "loco", "state": "clear"}, "health")

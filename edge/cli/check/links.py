@@ -12,10 +12,13 @@ import serial
 from edge.cli.check import Result, failed, passed, warned
 from edge.cli.check.jetson import remedy_for_ch340
 from edge.config import Config, MqttConfig
+from edge.config.links import is_loopback
+from edge.config.upkeep import DisplayConfig
 from edge.core.errors import EdgeError, InputError
 from edge.links.mqtt.client import try_broker
 from edge.links.serial.link import refuse_recording_on_hardware
 from edge.links.serial.port import PORT_ERRORS
+from edge.service.display.server import read_access
 from edge.sources.source import identify
 from edge.system.files import write_atomically
 
@@ -60,6 +63,18 @@ def check_broker(config: MqttConfig, unit: str) -> Iterator[Result]:
         yield failed(error, "check that the broker runs and can be reached, and the address and login under [mqtt]")
     else:
         yield passed(f"{config.host}:{config.port} accepts this unit's messages")
+
+
+def check_display(config: DisplayConfig) -> Iterator[Result]:
+    try:
+        read_access(config)
+    except InputError as error:
+        yield failed(error, "mend that file, or its name under [display]")
+        return
+    if config.https_file or is_loopback(config.address):
+        yield passed(f"the pages will be served on port {config.port} of {config.address}")
+    else:
+        yield warned("logins and pages will cross the network unencrypted", "set https_file under [display]")
 
 
 def check_port(config: Config, section: str) -> Iterator[Result]:

@@ -10,7 +10,7 @@ from edge.cab.pipeline import CabPipeline
 from edge.cli.check import Result, failed, passed, warned
 from edge.cli.check.cameras import check_camera
 from edge.cli.check.jetson import check_power_mode
-from edge.cli.check.links import check_broker, check_disk, check_port
+from edge.cli.check.links import check_broker, check_disk, check_display, check_port
 from edge.config import CameraConfig, Config
 from edge.config.camera import Role
 from edge.core.errors import EdgeError, reason_of
@@ -53,6 +53,8 @@ def check_unit(config: Config, picture_dir: Path) -> Iterator[tuple[str, Result]
     for section in ("serial", "gnss", "wheel_sensor"):
         if getattr(config, section):
             yield from _named(f"{section} port", partial(check_port, config, section))
+    if config.display:
+        yield from _named("display", partial(check_display, config.display))
 
 
 def _check_models(camera: CameraConfig, models: Models) -> Iterator[Result]:

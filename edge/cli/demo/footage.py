@@ -1,6 +1,7 @@
 """What the demo plays, slowly enough for the detector to see every frame, and the annotated video of it."""
 
 import logging
+import math
 import statistics
 import time
 from contextlib import closing
@@ -15,7 +16,9 @@ from edge.config import CabConfig, camera_from_options
 from edge.core.picture import BgrPicture, Frame
 from edge.model.model_set import ModelSet
 from edge.model.runner import run_frames
+from edge.simulator.catalogue import SCENARIOS
 from edge.simulator.ride import Ride
+from edge.simulator.scenario import Walker
 from edge.simulator.train import Train
 from edge.sources import read_frames
 from edge.sources.source import identify
@@ -26,6 +29,9 @@ log = logging.getLogger(__name__)
 HEADROOM = 0.8
 TIMED_FRAMES = 3
 RIDE_FPS_RANGE = 5.0, 15.0
+# Once the person has left, it rolls in from the lineside, and stays.
+ROCK = Walker(30, (-6, -1.5, 0.1), (12.5, 13.3, 14), "rock")
+RIDE = replace(SCENARIOS["stroll"], walkers=(*SCENARIOS["stroll"].walkers, ROCK), seconds=18)
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,16 @@ class Footage:
     is_recording: bool
     own_fps: float
     played_fps: float
+    field_of_view_deg: float | None = None
 
 
 def simulated_ride(model: Path, folder: Path) -> Footage:
     rate = _sustainable_fps(model, Frame(BgrPicture(Ride().frame(0)), 0, 0.0, 0.0))
-    ride = Ride(fps=round(min(max(rate, RIDE_FPS_RANGE[0]), RIDE_FPS_RANGE[1])))
-    log.info("Drawing a simulated ride of %d frames, in which someone steps onto the track", len(ride))
+    ride = Ride(fps=round(min(max(rate, RIDE_FPS_RANGE[0]), RIDE_FPS_RANGE[1])), scenario=RIDE)
+    log.info("Drawing a simulated ride of %d frames, in which someone crosses and a rock falls", len(ride))
     ride.write_video(folder / "ride.mp4")
-    return _paced(str(folder / "ride.mp4"), "simulated ride", ride.fps, rate)
+    footage = _paced(str(folder / "ride.mp4"), "simulated ride", ride.fps, rate)
+    return replace(footage, field_of_view_deg=round(2 * math.degrees(math.atan(ride.width / 2 / ride.camera.focal_px))))
 
 
 def own_footage(model: Path, source: str) -> Footage:

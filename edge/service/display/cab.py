@@ -1,5 +1,6 @@
 """What the driver's page and the set-up page are told."""
 
+import secrets
 import time
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +29,8 @@ class CabView(ModeView):
         self.answers = {"/settings": lambda query: proposed_settings(config.camera_named(query.get("camera")), query)}
         self._config, self._mode, self._motion = config, mode, motion
         self._newest: dict[str, Snapshot] = {}
+        self._run = secrets.token_hex(4)
+        """Obstacles are numbered afresh at each start, and a page must not take a new one for one that it silenced."""
         mode.on_snapshot = self._newest.__setitem__
 
     def news(self, assessment: Assessment) -> dict[str, Any]:
@@ -38,6 +41,7 @@ class CabView(ModeView):
         # Only those in the state's own zone, or a person beside the track would give a name to what is on it.
         causes = [each for each in own if ZONE_STATES[each.zone.word] == status.state.word]
         cause = min(causes, key=lambda each: each.distance_m, default=None)
+        alarms = {f"{self._run}/{name}/{each.number}": each for name, each in obstacles}
         speed_mps = self._motion().speed_mps
         return {
             "state": status.state.word,
@@ -48,15 +52,14 @@ class CabView(ModeView):
             "camera": camera,
             "notes": camera_faults(assessment, but=camera),
             "alarms": {
-                f"{name}/{each.number}": {"tone": each.urgency, "rank": _rank(each), "name": each.name}
-                for name, each in obstacles
+                key: {"tone": each.urgency, "rank": _rank(each), "name": each.name} for key, each in alarms.items()
             },
             "figures": {
                 "distance_m": status.distance_m,
                 "sight_m": assessment.sight_m,
                 "is_assumed": assessment.distances == "assumed",
                 "speed_kmh": None if speed_mps is None else speed_mps * KMH_PER_MPS,
-                "alarms_m": {f"{name}/{each.number}": each.distance_m for name, each in obstacles},
+                "alarms_m": {key: each.distance_m for key, each in alarms.items()},
             },
         }
 

@@ -69,7 +69,9 @@ export class Alarms {
     const weight = ({ tone, rank }) => 10 * ORDER.indexOf(tone) + rank;
     this.#present.sort((a, b) => weight(b) - weight(a) || distances[a.key] - distances[b.key]);
     const quiet = this.#present.filter(({ key, rank }) => rank <= this.#silenced.get(key));
-    this.#silenced = new Map(quiet.map(({ key, rank }) => [key, rank]));
+    // A fault hides the obstacles, and does not end them.
+    const hidden = [...this.#silenced].filter(([key]) => news.state === "fault" && !(key in news.alarms));
+    this.#silenced = new Map([...hidden, ...quiet.map(({ key, rank }) => [key, rank])]);
   }
 
   get sounding() {
