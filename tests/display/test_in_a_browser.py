@@ -11,7 +11,7 @@ import tomli
 
 from edge.cli.demo.broker import free_port
 from edge.config import CabConfig
-from edge.core.wording import STATE_COLOURS
+from edge.core.wording import REASON_WORDS, STATE_COLOURS, URGENCY_WORDS
 from edge.simulator.camera import Camera
 from tests.blobs import BLUE
 from tests.display.units import ODD_NAME, answer, cab_unit, odd_model, showing
@@ -49,7 +49,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     page, complaints, requests = browser.new_page(viewport=CAB_SCREEN), [], []
-    page.set_default_timeout(40_000)
+    page.set_default_timeout(20_000)
     page.add_init_script(LISTENER)
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda line: "Content Security" in line.text and complaints.append(line.text))
@@ -115,6 +115,18 @@ def test_a_silenced_obstacle_sounds_again_when_its_urgency_rises_and_a_second_on
     unit.drive(0)
     wait_for(page, "#state", "CLEAR")
     hear(page)
+
+
+def test_the_longest_words_and_figures_fit_every_screen(unit, page):
+    figures = {"distance_m": 888, "sight_m": 888, "speed_kmh": 188, "is_assumed": True}
+    words = max(REASON_WORDS.values(), key=len), max(URGENCY_WORDS.values(), key=len)
+    news = {"state": "caution", "name": "w" * 70, "words": words[0], "advice": words[1], "notes": [], "alarms": {}}
+    headers = {"Version": "1", "Waited": "60000"}
+    page.route("**/news?known=", lambda route: route.fulfill(json=news | {"figures": figures}, headers=headers))
+    page.route("**/news?known=1", lambda route: route.abort())
+    page.goto(unit.url)
+    wait_for(page, "#sight", "888")
+    check_fit(page)
 
 
 def test_the_page_says_that_it_is_mute_and_the_tap_that_mends_it_silences_nothing(unit, page):
@@ -205,9 +217,14 @@ def test_clear_is_never_stale(unit, page):
 
     screen.on("Page.screencastFrame", keep)
     screen.send("Page.startScreencast", {"format": "png", "maxWidth": 160})
-    page.evaluate("for (const end = performance.now() + 2000; performance.now() < end; );")
+    page.evaluate("for (const end = performance.now() + 2500; performance.now() < end; );")
     screen.send("Page.stopScreencast")
-    assert any(tuple(each[-3, 3, ::-1]) == STATE_COLOURS["fault"] for each in frames), "a hung page covers itself"
+    assert any(map(is_covered, frames)), "a hung page covers itself"
+    eventually(lambda: not is_covered(decoded(page.screenshot())))
+
+
+def is_covered(screen):
+    return tuple(screen[1, 1, ::-1]) == STATE_COLOURS["fault"]
 
 
 def test_a_fitter_gets_the_field_of_view_and_masks_as_toml(unit, page):

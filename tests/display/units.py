@@ -24,7 +24,7 @@ def showing(person=False, rock=False):
     def show(index):
         pixels = scene(index, person)
         if rock:
-            pixels[300:332, 290:330] = BLUE
+            pixels[280:304, 280:308] = BLUE
         return NOTHING if index % 3 else pixels
 
     return show
@@ -65,7 +65,8 @@ def cab_unit(folder):
         model = odd_model(folder)
         for name, camera in cameras.items():
             camera.show = showing()
-            text += f'[[camera]]\nname = "{name}"\nmode = "cab"\nsource = "{camera.source}"\nmodel = "{model}"\n'
+            source = camera.source.replace("framerate=30/1", "framerate=10/1")
+            text += f'[[camera]]\nname = "{name}"\nmode = "cab"\nsource = "{source}"\nmodel = "{model}"\n'
             text += f'backend = "openvino"\n{PATIENT}\ncab.release_s = 0.1\ncab.frozen_s = 60\ncab.min_sight_m = 5\n'
             text += "cab.field_of_view_deg = 60\n" if name == "front" else 'faces = "reverse"\n'
         (folder / "unit.toml").write_text(text)

@@ -3,7 +3,6 @@
 import { Feed } from "./live.js";
 
 const COVER_LATER_MS = 50;
-const COVER_STAYS_MS = 1e9;
 
 export const $ = (selector, parent = document) => parent.querySelector(selector);
 
@@ -55,8 +54,7 @@ export function watch({ show, pictureQuery, takePicture, needsPicture = false })
 
 // The browser's compositor runs this, even while the page's script hangs.
 function coverAfter(ms) {
-  const offset = ms / COVER_STAYS_MS;
-  return $("#cover").animate({ opacity: [0, 0, 1, 1], offset: [0, offset, offset, 1] }, COVER_STAYS_MS);
+  return $("#cover").animate({ opacity: [0, 0, 1, 1], offset: [0, 0.5, 0.51, 1] }, { duration: 2 * ms, fill: "forwards" });
 }
 
 function showState(news) {

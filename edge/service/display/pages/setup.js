@@ -149,7 +149,7 @@ on("#close", "click", finishMask);
 on("#undo", "click", () => (corners.length ? corners.pop() : (corners = masks.pop())));
 on("#remove", "click", () => ([masks, corners] = [[], []]));
 on("#measured", "input", () => {});
-on(".choice", "change", () => {});
+on(".choice", "change", () => (corners.length >= 3 ? finishMask() : (corners = [])));
 on("#cameras", "change", chooseCamera);
 // A page that came over plain HTTP from another machine has no navigator.clipboard.
 $("#copy").onclick = () => (getSelection().selectAllChildren($("#toml")), document.execCommand("copy"));
