@@ -37,7 +37,7 @@ OVERFLOWING = """[...document.querySelectorAll("html, #banner, #figures div, #si
   .filter((each) => each.scrollWidth > each.clientWidth + 1 || (each.id && each.scrollHeight > each.clientHeight + 1))
   .map((each) => each.id || "the page")"""
 # The page's own timer is due before this one, however busy the machine is.
-A_SECOND_LATER = "new Promise((done) => setTimeout(() => done(document.querySelector('#banner').innerText), 1000))"
+A_SECOND_LATER = "new Promise((done) => setTimeout(() => done(state.textContent), 1000))"
 
 
 @pytest.fixture(scope="module")
@@ -119,14 +119,15 @@ def test_a_silenced_obstacle_sounds_again_when_its_urgency_rises_and_a_second_on
 
 def test_the_longest_words_and_figures_fit_every_screen(unit, page):
     figures = {"distance_m": 888, "sight_m": 888, "speed_kmh": 188, "is_assumed": True}
-    words = max(REASON_WORDS.values(), key=len), max(URGENCY_WORDS.values(), key=len)
-    news = {"state": "caution", "name": "w" * 70, "words": words[0], "advice": words[1], "notes": [], "alarms": {}}
+    news = {"state": "caution", "advice": max(URGENCY_WORDS.values(), key=len), "notes": [], "alarms": {}}
     headers = {"Version": "1", "Waited": "60000"}
     page.route("**/news?known=", lambda route: route.fulfill(json=news | {"figures": figures}, headers=headers))
     page.route("**/news?known=1", lambda route: route.abort())
-    page.goto(unit.url)
-    wait_for(page, "#sight", "888")
-    check_fit(page)
+    for name, words in ((None, max(REASON_WORDS.values(), key=len)), ("w" * 70, REASON_WORDS["moving_in"])):
+        news |= {"name": name, "words": words}
+        page.goto(unit.url)
+        wait_for(page, "#sight", "888")
+        check_fit(page)
 
 
 def test_the_page_says_that_it_is_mute_and_the_tap_that_mends_it_silences_nothing(unit, page):
@@ -182,7 +183,7 @@ def stopped_picture(_unit, page):
         window.fetch = (url, more) => (url.pathname === "/picture" ? Promise.reject() : real(url, more));
         new Promise((done) => setTimeout(done, 300))"""
     )
-    yield "No "
+    yield "No live picture"
     page.evaluate("void (window.fetch = realFetch)")
 
 
@@ -204,8 +205,8 @@ def test_clear_is_never_stale(unit, page):
     for mishap in (stopped_service, stopped_picture, hidden_tab):
         wait_for(page, "#state", "CLEAR")
         with mishap(unit, page) as words:
-            banner = page.evaluate(A_SECOND_LATER)
-            assert "FAULT" in banner and words in banner
+            assert page.evaluate(A_SECOND_LATER) == "FAULT"
+            wait_for(page, "#words", words)
             hear(page, *([] if mishap is hidden_tab else ["fault"]))
     wait_for(page, "#state", "CLEAR")
 
@@ -236,6 +237,7 @@ def test_a_fitter_gets_the_field_of_view_and_masks_as_toml(unit, page):
     check_fit(page)
 
     def click(x, y):
+        page.locator("#picture").scroll_into_view_if_needed()
         box = page.locator("#picture").bounding_box()
         page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
 
@@ -253,6 +255,10 @@ def test_a_fitter_gets_the_field_of_view_and_masks_as_toml(unit, page):
     assert np.array(config.masks) == pytest.approx(np.array([[[0, 1], [0, 0.8], [0.2, 1]]]), abs=0.005)
     check_fit(page)
 
+    for corner in ((0.4, 0.5), (0.6, 0.5), (0.5, 0.7)):
+        click(*corner)
+    page.click("#close")
+    wait_for(page, "#refusal", "over the track ahead")
     page.get_by_label("Click feet").check()
     click(0.5, 0.2)
     wait_for(page, "#refusal", "above the horizon")

@@ -26,7 +26,7 @@ ABOUT_OBSTACLES = None, "too_close", "moving_in", "in_margin"
 class CabView(ModeView):
     def __init__(self, config: Config, mode: CabMode, motion: Callable[[], Motion]) -> None:
         self.pages = {"/": "driver.html", "/setup": "setup.html"}
-        self.answers = {"/settings": lambda query: proposed_settings(config.camera_named(query.get("camera")), query)}
+        self.answers = {"/settings": self._settings}
         self._config, self._mode, self._motion = config, mode, motion
         self._newest: dict[str, Snapshot] = {}
         self._run = secrets.token_hex(4)
@@ -79,6 +79,11 @@ class CabView(ModeView):
             return driver_picture(snapshot, camera.cab) | {"camera": name}
 
         return Subject(kind, str(snapshot.frame.received), period_s, paint)
+
+    def _settings(self, query: Query) -> dict[str, Any]:
+        camera = self._config.camera_named(query.get("camera"))
+        snapshot = self._newest.get(camera.name)
+        return proposed_settings(camera, query, snapshot.corridor.ground if snapshot and snapshot.corridor else None)
 
     def _obstacles(self, assessment: Assessment) -> list[tuple[str, ShownObstacle]]:
         """With their cameras. A camera that is at fault or on standby has no urgency, and its obstacles are old."""

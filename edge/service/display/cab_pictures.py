@@ -10,7 +10,7 @@ from edge.cab.geometry.ground import rail_centres_m
 from edge.cab.snapshot import Snapshot
 from edge.config import CabConfig
 from edge.core.picture import Picture, Region, SquarePicture
-from edge.core.state import URGENCIES, metres
+from edge.core.state import URGENCIES, State, metres
 from edge.core.wording import ZONE_STATES, reason_words
 from edge.service.display.view import as_url
 
@@ -57,18 +57,20 @@ def driver_picture(snapshot: Snapshot, config: CabConfig) -> dict[str, Any]:
 
 def setup_picture(snapshot: Snapshot, config: CabConfig, values: dict[str, Any]) -> dict[str, Any]:
     picture, report, corridor = SquarePicture(snapshot.frame.picture), snapshot.report, snapshot.corridor
-    shown = {"image": _scaled(picture, picture.whole, SETUP_PX), "values": values}
-    if not (report and corridor and report.record["rails"]):
-        return shown | {"problem": reason_words("fault", report.reason if report else "standby")}
+    shown: dict[str, Any] = {"image": _scaled(picture, picture.whole, SETUP_PX), "values": values}
+    if not (report and corridor):
+        return shown | {"problem": "On standby: choose this direction of travel to see its rails"}
+    if report.state is State.FAULT:
+        shown["problem"] = reason_words("fault", report.reason)
     ground, rails = corridor.ground, corridor.rails(config, corridor.seen_scale)
     shown |= {
         "corridor": _shares(_outline(rails, config, config.vehicle_width_m), picture),
         "margin": _shares(_outline(rails, config, config.vehicle_width_m + 2 * config.margin_m), picture),
         "horizon": ground.horizon / ground.height,
-        "marks": _marks(corridor, config, report.distances, picture),
+        "marks": _marks(corridor, config, values["field_of_view_deg"]["source"], picture),
     }
     if corridor.basis == "assumed":
-        return shown | {"problem": reason_words("caution", "no_rails")}
+        return {"problem": reason_words("caution", "no_rails")} | shown
     span = ground.scale_at(float(ground.height)) * rail_centres_m(config) / ground.width
     return shown | {
         "rails": [_shares(points, picture) for points in rails.values()],

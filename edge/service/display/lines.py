@@ -21,8 +21,8 @@ BLACK = 12
 BURNT = 250
 # Too dark if a twentieth of the picture does not reach this grey level.
 LEAST_BRIGHT = 60
-# Too bright if more than this share of it is burnt out.
-MOST_BURNT = 0.1
+# Too bright if more than this share of it is burnt out. The sky behind a train may well be.
+MOST_BURNT = 0.5
 # The focus is judged at this many places along the lines,
 PLACES = 24
 # on the mean of this many lines at each, which has less noise.

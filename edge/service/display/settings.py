@@ -2,12 +2,15 @@
 
 import json
 from bisect import bisect_left
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from edge.cab.geometry.ground import Ground
+from edge.cab.geometry.ground import Ground, rail_centres_m
 from edge.cab.geometry.mounting import CameraMounting
+from edge.cab.masks import Masks
+from edge.cab.track.reader import LEAST_SPAN_PX
 from edge.config import CabConfig, CameraConfig
 from edge.config.mistakes import explain_keys
 from edge.core.errors import InputError
@@ -31,8 +34,11 @@ class Feet(BaseModel):
     height: Annotated[int, Field(gt=0, le=65535)]
 
 
-def proposed_settings(camera: CameraConfig, query: Query) -> dict[str, Any]:
-    """With the keys that are set already, so that the TOML takes the place of the camera's whole table."""
+def proposed_settings(camera: CameraConfig, query: Query, ground: Ground | None) -> dict[str, Any]:
+    """With the keys that are set already, so that the TOML takes the place of the camera's whole table.
+
+    `ground` is that of the camera's newest frame.
+    """
     keys = camera.cab.model_dump(mode="json", exclude_unset=True)
     try:
         if "feet" in query:
@@ -41,11 +47,13 @@ def proposed_settings(camera: CameraConfig, query: Query) -> dict[str, Any]:
             keys["masks"] = json.loads(query["masks"])
         if keys.get("masks") == []:
             del keys["masks"]
-        CabConfig.model_validate(keys)
+        proposed = CabConfig.model_validate(keys)
     except ValidationError as error:
         raise InputError("\n".join(explain_keys(error, CabConfig))) from None
     except ValueError:
         raise InputError("the masks should be a list of polygons") from None
+    if ground and proposed.masks and _hides_track(proposed, replace(ground, masked_rows=0)):
+        raise InputError("A mask lies over the track ahead, so the unit would refuse it. Undo it, and draw it smaller.")
     lines = ["[camera.cab]", *(f"{key} = {_toml(value)}" for key, value in keys.items())]
     return {"toml": "\n".join(lines), "field_of_view_deg": keys.get("field_of_view_deg")}
 
@@ -66,6 +74,10 @@ def field_of_view_deg(feet: Feet, config: CabConfig) -> float:
     if not 0 < index < len(FIELDS_OF_VIEW):
         raise InputError("No lens would show feet there at that distance. Check the distance, and click again.")
     return FIELDS_OF_VIEW[index] / 10
+
+
+def _hides_track(config: CabConfig, ground: Ground) -> bool:
+    return Masks(config, ground.width, ground.height).hide_track_ahead(ground, LEAST_SPAN_PX / rail_centres_m(config))
 
 
 def _toml(value: Any) -> str:

@@ -1,0 +1,1 @@
+from tests.service.conftest import rig  # noqa: F401
