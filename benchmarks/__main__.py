@@ -22,8 +22,9 @@ from benchmarks.page import markdown, write_page
 from benchmarks.rows import Unavailable
 
 # By the start of the name. Any others follow.
-ORDER = """frame_rate families commands backends gpu export accuracy latency cab rails simulated field intake splitting
-tiling portal restart cameras reload endurance faults backlog recipe training simulator dispatch""".split()  # noqa: SIM905
+ORDER = """frame_rate families commands backends gpu export accuracy latency display cab rails simulated field
+intake splitting tiling portal restart cameras reload endurance faults backlog recipe training simulator
+dispatch""".split()  # noqa: SIM905
 
 
 class Benchmark(NamedTuple):

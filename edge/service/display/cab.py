@@ -75,7 +75,8 @@ class CabView(ModeView):
 
         def paint() -> dict[str, Any]:
             if is_setup:
-                return setup_picture(snapshot, camera.cab, self._mode.camera_health(camera.name)["geometry"])
+                health = self._mode.camera_health(camera.name)
+                return setup_picture(snapshot, camera.cab, health["geometry"]) | {"advice": health["problem"]}
             return driver_picture(snapshot, camera.cab) | {"camera": name}
 
         return Subject(kind, str(snapshot.frame.received), period_s, paint)

@@ -29,6 +29,7 @@ watch({
     picture = { ...body, image };
     if (image) $(".screen").style.setProperty("--aspect", image.width / image.height);
     if (body.values) showValues(body.values);
+    write($("#doubt"), body.advice);
     draw();
   },
   show(news, heard, isLive) {
