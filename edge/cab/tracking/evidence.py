@@ -58,7 +58,8 @@ def _on_route(
         if box.zone and not box.is_hazard and box.size_m > config.largest_m.get(box.kind, box.size_m):
             # Detectors call a lying person a bird.
             box.label, box.kind, box.is_hazard = OBSTACLE, OBSTACLE, True
-    unexplained, borne_out = [], set()
+    unexplained = []
+    borne_out: set[int] = set()
     for blockage in (_place_blockage(each, reading) for each in reading.blockages):
         same = [box for box in boxes if box.zone and _is_same(box, blockage)]
         if blockage.clearance_m <= reading.strip.half_width_m - SIDE_ERROR_M:

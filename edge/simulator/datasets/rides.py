@@ -101,7 +101,8 @@ def _regions(random: np.random.Generator, ride: Ride, size: Size, whole_share: f
     """One for each frame: all of it, or one of the crops that cab mode takes along the rails that it finds."""
     config = CabConfig(gauge_m=ride.scenario.line.gauge_m, vehicle_width_m=ride.scenario.vehicle_width_m)
     frame = Frame(BgrPicture(ride.frame(0)), 0, 0, 0)
-    crops = Views(config, *size).crops(CorridorTracker(config, None).update(frame)) or [frame.picture.whole]
+    corridor = CorridorTracker(config, None).update(frame)
+    crops = [crop.region for crop in Views(config, *size).crops(corridor)] or [frame.picture.whole]
     return [
         frame.picture.whole if random.random() < whole_share else crops[random.integers(len(crops))]
         for _ in range(len(ride))
