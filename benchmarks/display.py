@@ -1,27 +1,27 @@
 """The driver's page
 
-The real service, with YOLO11n INT8, gets a simulated ride as live 1080p H.264 at 10 frames a second, in which a person
-is on the track now and then. Headless Chromium shows the driver's page at 1024x600 on the same machine. The delay runs
-from the serial line that first says DANGER to the first of the browser's own screen frames in which the banner is red.
-A monitor adds its own delay. CPU time is that of the service, in spells with and without the viewer by turns.
+The real service, with YOLO11n INT8, gets a simulated ride as live, uncompressed 1080p at 10 frames a second, in which
+a person is on the track now and then. Headless Chromium shows the driver's page at 1024x600 on the same machine. The
+delay runs from the serial line that first says DANGER to the first of the browser's own screen frames in which the
+banner is red. A monitor adds its own delay. CPU time is that of the service, in spells with and without the viewer by
+turns. The browser's own is not counted.
 """
 
 import signal
 import socket
-import subprocess
 import tempfile
 import threading
 import time
 from base64 import b64decode
 from contextlib import ExitStack, suppress
-from itertools import pairwise
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
 
-from benchmarks.inputs import cached, model, sized
+from benchmarks.inputs import model, sized
 from benchmarks.rows import Row, Unavailable, at_most
 from benchmarks.unit import camera
 from edge.cli.demo.broker import free_port
@@ -35,34 +35,24 @@ from tests.service.daemons import daemon
 
 TIMED = True
 FPS, CYCLE_FRAMES, PERSON_FRAMES = 10, 17, 5
+WIDTH, HEIGHT = 1920, 1080
 SPELL_S = 5
 # In shares of the screen: a place in the banner that has no writing.
 IN_BANNER = 0.02, 0.18
 
 
-def encode(folder):
-    ride = Ride(0, 1920, 1080, FPS, scenario=Scenario(speed_mps=1))
+def draw():
+    ride = Ride(0, WIDTH, HEIGHT, FPS, scenario=Scenario(speed_mps=1))
     with_person = ride.with_walkers([Walker(30, (0,))])
-    pipeline = (
-        f"fdsrc blocksize=1000000 ! rawvideoparse format=i420 width=1920 height=1080 framerate={FPS}/1"
-        f" ! x264enc tune=zerolatency speed-preset=superfast bitrate=8000 key-int-max={CYCLE_FRAMES}"
-        f" ! video/x-h264,stream-format=byte-stream ! multifilesink location={folder}/%05d.h264"
-    )
-    folder.mkdir()
-    with subprocess.Popen(["gst-launch-1.0", "-q", *pipeline.split()], stdin=subprocess.PIPE) as encoder:
-        for index in range(CYCLE_FRAMES):
-            pixels = (with_person if index < PERSON_FRAMES else ride).frame(index)
-            encoder.stdin.write(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420))
+    frames = ((with_person if index < PERSON_FRAMES else ride).frame(index) for index in range(CYCLE_FRAMES))
+    return [cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420) for pixels in frames]
 
 
-def play(server):
-    packets = [path.read_bytes() for path in sorted(cached("display", encode).iterdir())]
+def play(server, frames):
     with suppress(OSError), server.accept()[0] as connection:
-        while True:
-            for packet in packets:
-                header = f"--frame\r\nContent-Type: video/x-h264\r\nContent-Length: {len(packet)}\r\n\r\n"
-                connection.sendall(header.encode() + packet + b"\r\n")
-                time.sleep(1 / FPS)
+        for frame in cycle(frames):
+            time.sleep(-time.monotonic() % (1 / FPS))
+            connection.sendall(frame)
 
 
 class Screen:
@@ -88,11 +78,12 @@ def onsets(states, wanted):
     return [moment for (_, before), (moment, state) in pairwise(states) if state == wanted != before]
 
 
-def cpu_share(process, page):
-    """In percent of one core."""
+def cpu_shares(process, page, own_threads):
+    """In percent of one core: of the whole service, and of the threads that it has started for the viewer."""
 
     def used_s():
-        return sum(process.cpu_times()[:2])
+        added = [each.user_time + each.system_time for each in process.threads() if each.id not in own_threads]
+        return np.array([sum(process.cpu_times()[:2]), sum(added)])
 
     before, started = used_s(), time.monotonic()
     page.wait_for_timeout(1000 * SPELL_S)
@@ -102,32 +93,33 @@ def cpu_share(process, page):
 def run():
     if not CHROMIUM:
         raise Unavailable("it needs Chromium")
-    cached("display", encode)
     with ExitStack() as stack:
         folder, lines, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), [], free_port()
         server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         terminal = PseudoTerminal(lambda line: lines.append((time.time(), parse_line(line).state.lower())))
         stack.enter_context(terminal)
         source = (
-            f"tcpclientsrc host=127.0.0.1 port={server.getsockname()[1]} blocksize=1000000 ! multipartdemux"
-            " ! capssetter caps=video/x-h264,stream-format=byte-stream,alignment=au ! decodebin"
+            f"tcpclientsrc host=127.0.0.1 port={server.getsockname()[1]} blocksize=1000000"
+            f" ! rawvideoparse format=i420 width={WIDTH} height={HEIGHT} framerate={FPS}/1"
         )
         (folder / "unit.toml").write_text(
             f'unit = "loco"\nstate_dir = "state"\nserial.port = "{terminal.port}"\ndisplay.port = {port}\n'
             "metrics.enabled = false\nclips.quota_mb = 0\n"
             + camera("front", source, model(), more="cab = {release_s = 0.3, field_of_view_deg = 60}")
         )
-        threading.Thread(target=play, args=[server], daemon=True).start()
+        threading.Thread(target=play, args=[server, draw()], daemon=True).start()
         service = psutil.Process(stack.enter_context(daemon(folder / "unit.toml")).pid)
         page = stack.enter_context(browser_page())
         page.set_viewport_size({"width": 1024, "height": 600})
         eventually(lambda: onsets(lines, "danger"), 600)
 
+        own_threads = {each.id for each in service.threads()}
         shares = {"about:blank": [], f"http://127.0.0.1:{port}/": []}
         for _ in range(sized(6, 2)):
             for address, spells in shares.items():
                 page.goto(address)
-                spells.append(cpu_share(service, page))
+                page.wait_for_timeout(500)
+                spells.append(cpu_shares(service, page, own_threads))
 
         screen, started = Screen(page), time.time()
         page.wait_for_timeout(1000 * (sized(60, 20) * CYCLE_FRAMES / FPS))
@@ -144,9 +136,10 @@ def run():
             service.send_signal(signal.SIGCONT)
             stalls_ms.append(1000 * (screen.first("fault", stopped) - stopped))
 
-    unwatched, watched = map(np.mean, shares.values())
+    (unwatched, _), (watched, serving) = (np.median(spells, axis=0) for spells in shares.values())
     yield Row(f"From the serial line to the screen, longest of {len(alarms)}", max(delays_ms), "ms", at_most(150))
     yield Row("From the serial line to the screen, median", np.median(delays_ms), "ms")
     yield Row(f"From a stopped service to FAULT, longest of {len(stalls_ms)}", max(stalls_ms), "ms", at_most(1000))
     yield Row("The service's share of a core while nobody looks", unwatched, "%")
     yield Row("With one viewer", watched, "%")
+    yield Row("Of that, the threads that serve the viewer", serving, "%")

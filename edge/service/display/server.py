@@ -40,7 +40,8 @@ class DisplayServer(ListeningWorker):
 
 
 def read_access(config: DisplayConfig) -> tuple[Gate, ssl.SSLContext | None]:
-    return Gate(config.logins_file and read_logins(config.logins_file)), config.https_file and _tls(config.https_file)
+    logins = read_logins(config.logins_file) if config.logins_file else None
+    return Gate(logins), _tls(config.https_file) if config.https_file else None
 
 
 def _tls(path: Path) -> ssl.SSLContext:

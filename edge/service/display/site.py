@@ -30,7 +30,9 @@ JSON = "application/json"
 # With nothing new, an answer goes after this long, to show that the unit lives.
 HEARTBEAT_S = 0.2
 # A waiting viewer looks this often. Waking it instead would be work for the frames' thread.
-LOOK_S = 0.02
+LOOK_S = 0.01
+# Other questions can be costly, so they are answered one at a time, and this far apart.
+ANSWER_PAUSE_S = 0.05
 NICENESS = 5
 
 
@@ -48,6 +50,7 @@ class Site:
         self._view = view
         self._status = status
         self._painter = Painter()
+        self._answering = threading.Lock()
         templates = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined)
         values |= {"colours": STATE_COLOURS, "inks": STATE_INKS}
         self.files = {
@@ -66,7 +69,9 @@ class Site:
             if path == "/picture":
                 return _when_new(lambda: self._painter.paint(self._view.subject(query)), query, may_skip=True)
             if path in self._view.answers:
-                return Reply(json.dumps(self._view.answers[path](query)).encode())
+                with self._answering:
+                    time.sleep(ANSWER_PAUSE_S)
+                    return Reply(json.dumps(self._view.answers[path](query)).encode())
         except InputError as error:
             raise Refusal(400, str(error)) from None
         raise Refusal(404, "There is no such page.")
