@@ -3,6 +3,7 @@
 import signal
 from base64 import b64decode
 from contextlib import contextmanager
+from functools import partial
 
 import cv2
 import numpy as np
@@ -177,13 +178,17 @@ def stopped_service(unit, _page):
 
 
 @contextmanager
-def stopped_picture(_unit, page):
+def late_answers(path, words, _unit, page):
+    """They keep coming, but each has been a second on its way."""
     page.evaluate(
-        """const real = (window.realFetch = fetch);
-        window.fetch = (url, more) => (url.pathname === "/picture" ? Promise.reject() : real(url, more));
-        new Promise((done) => setTimeout(done, 300))"""
+        """async (path) => {
+          const real = (window.realFetch = fetch), pause = (ms) => new Promise((done) => setTimeout(done, ms));
+          window.fetch = (url, more) => real(url, more).finally(() => url.pathname === path && pause(1000));
+          await pause(500);
+        }""",
+        path,
     )
-    yield "No live picture"
+    yield words
     page.evaluate("void (window.fetch = realFetch)")
 
 
@@ -202,7 +207,8 @@ def hidden_tab(_unit, page):
 def test_clear_is_never_stale(unit, page):
     page.goto(unit.url)
     page.click("#unit")
-    for mishap in (stopped_service, stopped_picture, hidden_tab):
+    late = partial(late_answers, "/news", "No news"), partial(late_answers, "/picture", "No live picture")
+    for mishap in (stopped_service, *late, hidden_tab):
         wait_for(page, "#state", "CLEAR")
         with mishap(unit, page) as words:
             assert page.evaluate(A_SECOND_LATER) == "FAULT"
@@ -279,6 +285,7 @@ def test_a_portal_shows_its_lines_and_the_last_train(page, tmp_path):
         page.goto(f"http://127.0.0.1:{port}/")
         wait_for(page, "#banner.danger", "A train has failed")
         wait_for(page, "#train h2", "fail")
+        assert "4 wagons" in page.inner_text("#train p")
         states = page.locator("#wagons li").evaluate_all("all => all.map((each) => each.classList[1])")
         assert states == ["clear", "clear", "danger", "clear"]
         assert ODD_NAME in page.inner_text("#findings")

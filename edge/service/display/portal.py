@@ -38,9 +38,9 @@ class PortalView(ModeView):
         if details["train_id"] != train.get("train_id"):
             train = {"train_id": details["train_id"], "verdict": None, "count_is_sure": True, "wagons": []}
         if event.type == "wagon":
-            train = train | {"wagons": [*train["wagons"], _wagon(details)][-MAX_WAGONS:]}
+            train = train | {"wagons": [*train["wagons"], _wagon(details)][-MAX_WAGONS:], "count": details["index"]}
         else:
-            train = train | {"verdict": details["verdict"], "count_is_sure": details["count_is_sure"]}
+            train = train | {key: details[key] for key in ("verdict", "count_is_sure")} | {"count": details["wagons"]}
         self._train, self._changed = train, time.monotonic()
 
     def news(self, assessment: Assessment) -> dict[str, Any]:

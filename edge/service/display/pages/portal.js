@@ -1,7 +1,7 @@
 import { ask } from "./live.js";
 import { $, make, watch, write } from "./page.js";
 
-const STATE_OF = { pass: "clear", incomplete: "fault", fail: "danger", passing: "caution" };
+const STATE_OF = { pass: "clear", incomplete: "fault", fail: "danger", "being inspected": "caution" };
 
 const cameras = new Map([...document.querySelectorAll("[data-camera]")].map((each) => [each.dataset.camera, each]));
 const sharpest = new Map();
@@ -64,11 +64,12 @@ async function fetchTrain(version) {
   isAsking = false;
 }
 
-function showTrain({ train_id, verdict, count_is_sure, wagons = [] }) {
-  const count = `${wagons.length} wagon${wagons.length === 1 ? "" : "s"}${count_is_sure ? "" : ", and the count is not sure"}`;
-  write($("#train p"), train_id ? `${train_id}: ${count}` : "None has passed since the service started.");
+function showTrain({ train_id, verdict, count, count_is_sure, wagons = [] }) {
+  const size = `${count} wagon${count === 1 ? "" : "s"}${count_is_sure ? "" : ", and the count is not sure"}`;
+  write($("#train p"), train_id ? `${train_id}: ${size}` : "None has passed since the service started.");
   $("#train .chip").hidden = !train_id;
-  setChip($("#train .chip"), STATE_OF[verdict ?? "passing"], verdict ?? "passing");
+  verdict ??= "being inspected";
+  setChip($("#train .chip"), STATE_OF[verdict], verdict);
   $("#wagons").replaceChildren(...wagons.map((each) => chip(each.verdict, each.index, "li")));
   const picture = (crop) => Object.assign(make("img", ""), { src: `data:image/jpeg;base64,${crop}`, alt: "The finding" });
   const line = ({ index, verdict, notes, crops }) =>
