@@ -17,6 +17,7 @@ from edge.sources.containers import is_truncated
 from edge.sources.decoding import check, length_s
 from edge.sources.source import Kind, identify
 from edge.sources.timeline import UNKNOWN_PERIOD_S
+from edge.system.memory import share_arenas
 
 _PIECE = re.compile(r"0\d{7,}-(\d+\.\d{3})s\.(mkv|csv)")
 
@@ -34,6 +35,8 @@ class Recording:
         self.name, self.is_live, self._is_file = whole.name, not whole.is_recording, whole.is_file
         videos, tables = _pieces(source, "mkv"), _pieces(source, "csv")
         self._is_ride = bool(videos)
+        if self._is_ride:
+            share_arenas()  # Each piece is decoded by new threads.
         self._pieces = [(start_s, identify(str(path))) for start_s, path in videos] or [(0.0, whole)]
         self.period_s = 1 / fps if fps and not videos else UNKNOWN_PERIOD_S
         """Between its frames, as far as is known before they are read."""
