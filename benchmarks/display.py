@@ -4,7 +4,7 @@ The real service, with YOLO11n INT8, gets a simulated ride as live, uncompressed
 a person is on the track now and then. Headless Chromium shows the driver's page at 1024x600 on the same machine. The
 delay runs from the serial line that first says DANGER to the first of the browser's own screen frames in which the
 banner is red. A monitor adds its own delay. CPU time is that of the service, in spells with and without the viewer by
-turns. The browser's own is not counted.
+turns. The browser's own is not counted, and on full cores it takes time from the service, whose share then falls.
 """
 
 import signal
