@@ -191,9 +191,10 @@ class CabInspector:
         alarming = [track for track in self._tracker.tracks if track.alarm.zone]
         urgencies = self._urgencies.update(alarming, step, look.nearest_share)
 
-        sight_m = max(min(corridor.seen_m, corridor.ground.distance_of(look.far_scale)), 0.0)
         stopping_m = None if speed_mps is None else config.stopping_distance_m(speed_mps)
         on_track = [track for track in alarming if track.alarm.zone is Zone.TRACK]
+        ends_m = corridor.seen_m, corridor.ground.distance_of(look.far_scale), *(track.distance_m for track in on_track)
+        sight_m = max(min(ends_m), 0.0)
         dangers = [track for track in on_track if not is_coupling(track, speed_mps, config)]
         reasons = {"too_close": all(track.phase is Phase.TOO_CLOSE for track in dangers)} if dangers else {
             "coupling": bool(on_track),

@@ -198,12 +198,14 @@ def muddy(index, is_moving=True):
 MUD = CAMERA.box(0, 20, 2, 2)
 
 
-@pytest.mark.parametrize(("speed_mps", "fps"), [(None, 25), (10.0, 25), (10.0, 1)])
+@pytest.mark.parametrize(("speed_mps", "fps"), [(None, 10), (10.0, 10), (10.0, 1)])
 @pytest.mark.parametrize("seen_as", [{"free_m": 20}, {"blocked": [(PLAIN, MUD)]}], ids=["unreadable", "hidden"])
 def test_dirt_on_the_lens_is_a_fault_until_it_is_wiped_off_and_hides_no_danger(speed_mps, fps, seen_as):
     cab = Cab(fps, speed_mps)
-    reports = [cab.see(pixels=muddy(index), **seen_as) for index in range(5 * fps)]
-    assert State.CLEAR not in {each.state for each in reports} and runs(reports[3 * fps :]) == [("fault", "dirty_lens")]
+    reports = [cab.see(pixels=muddy(index), **seen_as) for index in range(14 * fps)]
+    assert State.CLEAR not in {each.state for each in reports} and runs(
+        reports[(3 if speed_mps or "free_m" in seen_as else 12) * fps :]
+    ) == [("fault", "dirty_lens")]
     assert [cab.see(person(1, 12), pixels=muddy(index), **seen_as) for index in range(5)][-1].state is State.DANGER
     assert [cab.see() for _ in range(16 * fps)][-1].state is State.CLEAR
 
@@ -212,6 +214,18 @@ def test_dirt_on_the_lens_is_a_fault_until_it_is_wiped_off_and_hides_no_danger(s
 def test_a_rock_before_a_standing_vehicle_is_not_taken_for_dirt(speed_mps):
     cab = Cab(10, speed_mps)
     assert {cab.see(pixels=muddy(index, False), blocked=[(PLAIN, MUD)]).state for index in range(50)} == {State.DANGER}
+
+
+@pytest.mark.parametrize(("speed_mps", "is_told"), [(0.8, False), (2.5, False), (2.5, True)])
+def test_a_smooth_rock_that_is_approached_slowly_is_not_taken_for_dirt(speed_mps, is_told):
+    cab = Cab(5, speed_mps if is_told else None)
+    for index, distance_m in enumerate(np.arange(20, 11, -speed_mps / 5)):
+        report = cab.see(pixels=muddy(index), blocked=[(PLAIN, CAMERA.box(0, distance_m, 2, 2))])
+        assert report.state is State.DANGER
+
+
+def test_the_sight_ends_at_a_hazard_that_only_the_detector_finds():
+    assert Cab().see(person(0, 40)).sight_m == 40
 
 
 def test_what_stands_beside_the_track_and_has_a_box_that_reaches_over_it_is_a_caution():

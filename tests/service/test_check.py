@@ -37,7 +37,7 @@ def test_a_sound_unit_passes_and_leaves_only_a_picture_with_its_corridor(rig, tm
     assert (failures, passes) == ({}, set(parts.split(", ")))
     (picture,) = (tmp_path / "state").iterdir()
     change = cv2.absdiff(cv2.imread(str(picture)), scene(1))
-    assert change[-40:, 300:340].mean() > 3 * change[-40:, :40].mean()
+    assert change[-100:-60, 300:340].mean() > 3 * change[-100:-60, :40].mean()
     assert not (rig.locomotive.raw or rig.inbox.bodies("/event/") or rig.inbox.bodies("/status"))
 
 

@@ -25,7 +25,7 @@ Photograph = Callable[[Frame, Record], Path | None]
 
 
 @dataclass
-class Outcome:
+class ObstacleOutcome:
     """What became of one true obstacle."""
 
     truth: TrueObstacle
@@ -75,7 +75,7 @@ class Tally:
         """`period_s` is taken for the usual step between frames, until one has been seen."""
         self._period_s = period_s
         self._release_s, self._photograph = release_s, photograph or (lambda *_: None)
-        self.outcomes = [Outcome(each, true_distance_m=each.distance_m) for each in obstacles]
+        self.outcomes = [ObstacleOutcome(each, true_distance_m=each.distance_m) for each in obstacles]
         self.false_dangers: list[FalseDanger] = []
         self.sums = Sums()
         self.states: dict[tuple[str, str | None], float] = {}
@@ -84,7 +84,7 @@ class Tally:
         """Of the distances: set, learnt or assumed."""
         self.end_s = 0.0
         self._coming = deque(sorted(self.outcomes, key=lambda each: each.truth.start_s))
-        self._present: list[Outcome] = []
+        self._present: list[ObstacleOutcome] = []
         self._gaps: list[tuple[float, float]] = []
         self._steps: deque[float] = deque(maxlen=RECENT_STEPS)
         self._last: tuple[Frame, Record] | None = None
@@ -152,7 +152,7 @@ class Tally:
             return truth.end_s < self.end_s - SLACK_S
         return time <= truth.end_s + SLACK_S
 
-    def _judge(self, outcome: Outcome, frame: Frame, record: Record, lasts_s: float) -> None:
+    def _judge(self, outcome: ObstacleOutcome, frame: Frame, record: Record, lasts_s: float) -> None:
         truth, speed_mps = outcome.truth, frame.motion.speed_mps
         outcome.seconds[record["state"]] += lasts_s
         if outcome.result == "alarmed":

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, field
 from statistics import median
 from typing import Any
 
-from edge.cab.score.tally import FalseDanger, Outcome, Sums, Tally
+from edge.cab.score.tally import FalseDanger, ObstacleOutcome, Sums, Tally
 
 STATES = "clear", "caution", "danger", "fault"
 # From the least certain.
@@ -22,7 +22,7 @@ class Score:
     problems: list[str] = field(default_factory=list)
 
     @property
-    def outcomes(self) -> list[tuple[str, Outcome]]:
+    def outcomes(self) -> list[tuple[str, ObstacleOutcome]]:
         return [(name, each) for name, tally in self.tallies for each in tally.outcomes]
 
     @property
@@ -45,7 +45,7 @@ def figures(tallies: Sequence[Tally]) -> dict[str, Any]:
     sums = Sums(*map(sum, zip(*(astuple(each.sums) for each in tallies), strict=True)))
     outcomes = [each for tally in tallies for each in tally.outcomes]
     alarmed = [each for each in outcomes if each.result == "alarmed"]
-    counted: dict[str, Sequence[Outcome | FalseDanger]] = {
+    counted: dict[str, Sequence[ObstacleOutcome | FalseDanger]] = {
         "obstacles": [each for each in outcomes if each.result != "unscored"],
         "alarmed": alarmed,
         "missed": [each for each in outcomes if each.result == "missed"],
@@ -87,7 +87,7 @@ def _ratio(part: float, whole: float) -> float | None:
     return round(part / whole, 5) if whole else None
 
 
-def _outcome_record(recording: str, outcome: Outcome) -> dict[str, Any]:
+def _outcome_record(recording: str, outcome: ObstacleOutcome) -> dict[str, Any]:
     truth, alarm_s, true_m = outcome.truth, outcome.alarm_s, outcome.true_distance_m
     return {
         "recording": recording,

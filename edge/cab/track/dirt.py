@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.cab.grey import grey_of
 from edge.cab.track.freezing import MOVING_MPS
-from edge.cab.track.reader import TrackReading
+from edge.cab.track.reader import LIKELY, TrackReading
 from edge.core.picture import Frame, Picture, Region
 
 DIRTY = "dirty_lens"
@@ -20,6 +20,12 @@ SAMPLE_EVERY_S = 0.15
 # That many comparisons, over at least this long, decide.
 LEAST_S = 1.5
 LEAST_SAMPLES = 3
+# A thing that is approached slowly is still too. So a blockage must stay for this share of the way to it.
+TELLING_TRAVEL = 0.5
+# Without a speed, it must stay for this long.
+TELLING_S = 10.0
+# What has come this many times as near is no dirt after all.
+NEARER = 1.6
 # The band that is compared reaches this far to each side of the track's centre.
 BAND_HALF_WIDTH_M = 3.5
 # Its lower and upper edge above the place, since dirt has a soft rim.
@@ -49,13 +55,17 @@ class Dirt:
             self._band, self._size = None, (picture.width, picture.height)
         if reading.limit in ("hidden", "unreadable"):
             scale = reading.free_scale or reading.strip.corridor.ground.near_scale
-            if not self._band or not (self._is_dirt or 1 / SAME_PLACE < scale / self._scale < SAME_PLACE):
+            if not self._band or self._has_moved(scale / self._scale):
                 self._begin(frame, reading, scale)
             elif scale > self._scale / SAME_PLACE:
                 self._seen_at = now
+                self._may_be_thing |= any(each.score >= LIKELY for each in reading.blockages)
                 if not self._is_dirt and now - self._sampled_at >= SAMPLE_EVERY_S:
                     self._compare(frame, self._band)
         return self._scale * SAME_PLACE if self._band and self._is_dirt else None
+
+    def _has_moved(self, ratio: float) -> bool:
+        return ratio >= NEARER if self._is_dirt else not 1 / SAME_PLACE < ratio < SAME_PLACE
 
     def _begin(self, frame: Frame, reading: TrackReading, scale: float) -> None:
         corridor, picture = reading.strip.corridor, frame.picture
@@ -70,6 +80,8 @@ class Dirt:
         self._band = band if min(band.width, band.height) > 0 else None
         self._scale, self._is_dirt, self._seen_at = scale, False, frame.time
         self._sampled_at, self._moving_s = frame.time, 0.0
+        self._may_be_thing, self._told = False, 0.0
+        self._telling_m = TELLING_TRAVEL * max(corridor.ground.distance_of(scale), 1.0)
         self._changes: list[np.ndarray] = []
         self._last = self._band and _levels(picture, self._band)
 
@@ -81,9 +93,11 @@ class Dirt:
         is_unlit = max(levels[0][:, self._in_path].min(), np.median(levels[2])) < UNLIT
         if is_moving and not is_unlit:
             self._changes.append(change)
-            self._moving_s += frame.time - self._sampled_at
+            self._moving_s += (elapsed_s := frame.time - self._sampled_at)
+            self._told += elapsed_s / TELLING_S if speed_mps is None else elapsed_s * speed_mps / self._telling_m
         self._last, self._sampled_at = levels, frame.time
-        if self._moving_s >= LEAST_S and len(self._changes) >= LEAST_SAMPLES:
+        is_long_enough = self._moving_s >= LEAST_S and (self._told >= 1 or not self._may_be_thing)
+        if is_long_enough and len(self._changes) >= LEAST_SAMPLES:
             columns = np.convolve(np.mean(self._changes, axis=0), [1 / 3] * 3, "same")
             self._is_dirt = bool(
                 columns.max() >= STREAMING and columns[self._in_path].min() < STILL_SHARE * columns.max()
