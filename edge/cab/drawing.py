@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edge.cab.geometry.ground import rail_centres_m
 from edge.cab.lettering import Banner, Colour, Lettering, overlap, writable
+from edge.cab.overlay import corridor_outline, inset_px, region_to_enlarge
 from edge.config import CabConfig
 from edge.core import wording
 from edge.core.picture import Region
@@ -25,10 +25,6 @@ RAIL_COLOURS = {"seen": (255, 255, 0), "held": STATE_COLOURS["caution"], "assume
 SAME_PLACE = 0.25
 TINT = 0.15
 MASK_SHADE = 0.5
-# The enlarged hazard: its side as a share of the picture's height, what it shows around the box, and its zoom.
-INSET_SHARE = 0.36
-INSET_SURROUND = 1.8
-INSET_ZOOMS = 1.5, 6.0
 
 
 @dataclass
@@ -129,13 +125,11 @@ def _figures(record: dict[str, Any]) -> Iterator[str]:
 
 
 def _draw_corridor(pixels: np.ndarray, record: dict[str, Any], config: CabConfig, weight: int) -> None:
-    left, right = np.array(record["rails"]["left"]), np.array(record["rails"]["right"])
-    centre, metre = (left + right) / 2, (right - left) / rail_centres_m(config)
-    for half_m in (config.vehicle_width_m / 2 + config.margin_m, config.vehicle_width_m / 2):
-        outline = np.vstack([centre - half_m * metre, (centre + half_m * metre)[::-1]])
+    for with_margin in (True, False):
+        outline = corridor_outline(record["rails"], config, with_margin=with_margin)
         _tint(pixels, outline, STATE_COLOURS[record["state"]], TINT)
     cv2.polylines(pixels, [outline.round().astype(np.int32)], True, STATE_COLOURS[record["state"]], 1, cv2.LINE_AA)
-    rails = [rail.round().astype(np.int32) for rail in (left, right)]
+    rails = [np.round(record["rails"][side]).astype(np.int32) for side in ("left", "right")]
     cv2.polylines(pixels, rails, False, RAIL_COLOURS[record["corridor"]], weight, cv2.LINE_AA)
 
 
@@ -149,16 +143,10 @@ def _tint(pixels: np.ndarray, outline: np.ndarray, colour: Colour, share: float)
 
 
 def _enlarged(pixels: np.ndarray, box: Region) -> np.ndarray | None:
-    """None for a hazard that is large enough as it is."""
-    height, width = pixels.shape[:2]
-    side = round(INSET_SHARE * min(height, width))
-    least, most = INSET_ZOOMS
-    shown = max(round(max(INSET_SURROUND * max(box.width, box.height), side / most)), 1)
-    if shown * least > side:
+    whole = Region(0, 0, *pixels.shape[1::-1])
+    if not (region := region_to_enlarge(box, whole)):
         return None
-    x0 = min(max((box.x0 + box.x1 - shown) // 2, 0), width - shown)
-    y0 = min(max((box.y0 + box.y1 - shown) // 2, 0), height - shown)
-    return cv2.resize(pixels[y0 : y0 + shown, x0 : x0 + shown], (side, side), interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(_window(pixels, region), (inset_px(whole),) * 2, interpolation=cv2.INTER_CUBIC)
 
 
 def _window(pixels: np.ndarray, box: Region) -> np.ndarray:

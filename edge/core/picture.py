@@ -50,6 +50,14 @@ class Region(NamedTuple):
         return self.y1 - self.y0
 
 
+def view_around(box: Sequence[float], width: float, height: float, bounds: Region) -> Region:
+    """A region of that size about the box's centre, moved and if need be cut to lie within `bounds`."""
+    across, down = min(max(1, round(width)), bounds.width), min(max(1, round(height)), bounds.height)
+    x = min(max(round((box[0] + box[2] - across) / 2), bounds.x0), bounds.x1 - across)
+    y = min(max(round((box[1] + box[3] - down) / 2), bounds.y0), bounds.y1 - down)
+    return Region(x, y, x + across, y + down)
+
+
 class Planes(NamedTuple):
     """Pixels as they are stored, for a GPU to crop, scale and convert."""
 

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.cab.drawing import draw
+from edge.cab.geometry.ground import rail_centres_m
 from edge.cab.lettering import Lettering, overlap, writable
+from edge.cab.overlay import LEAST_ZOOM, corridor_outline, inset_px, region_to_enlarge
 from edge.config import CabConfig
 from edge.core.picture import Region
 
@@ -51,6 +53,26 @@ def test_a_name_is_in_its_own_script_or_else_a_plain_obstacle(name):
     pixels, plain, marks = (drawn(seen(each, [300, 170, 320, 220])) for each in (name, "obstacle", "?" * len(name)))
     assert np.array_equal(pixels, plain) != writable(name)
     assert not np.array_equal(pixels, marks)
+
+
+def test_the_corridor_is_as_wide_as_the_vehicle():
+    config = CabConfig(vehicle_width_m=3.0, margin_m=0.5)
+    for with_margin, width_m in ((False, 3), (True, 4)):
+        near_left, *_, near_right = corridor_outline(RAILS, config, with_margin=with_margin)
+        assert near_left + near_right == pytest.approx([640, 720])
+        assert (near_right - near_left)[0] == pytest.approx(240 * width_m / rail_centres_m(config))
+
+
+@given(st.integers(16, 4000), st.integers(16, 4000), st.lists(st.floats(0, 1), min_size=2, max_size=2), st.floats(0, 1))
+def test_a_small_hazard_is_enlarged_whole_and_a_large_one_is_not(width, height, place, size):
+    whole, side = Region(0, 0, width, height), size * min(width, height)
+    x, y = place[0] * (width - side), place[1] * (height - side)
+    region = region_to_enlarge((x, y, x + side, y + side), whole)
+    assert region or size > 0.15
+    if region:
+        assert region.width == region.height <= inset_px(whole) / LEAST_ZOOM + 0.5
+        assert 0 <= region.x0 <= x + 1 and x + side - 1 <= region.x1 <= width
+        assert 0 <= region.y0 <= y + 1 and y + side - 1 <= region.y1 <= height
 
 
 def test_a_mask_is_shaded():

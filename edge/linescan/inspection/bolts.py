@@ -8,9 +8,9 @@ import numpy as np
 
 from edge.config.linescan import BoltsConfig
 from edge.core.errors import InputError
-from edge.core.picture import Picture, Region
+from edge.core.picture import Picture, Region, view_around
 from edge.linescan.inspection.classes import COUPLERS, numbers_of, numbers_set_by, sound_classes
-from edge.linescan.inspection.grid import spread, view_around
+from edge.linescan.inspection.grid import spread
 from edge.linescan.inspection.merging import MergedObject, doubts_of, merge, sightings_in
 from edge.linescan.parts import Finding, Looker, Outcome, Span
 from edge.model.detections import Detections, areas, intersections

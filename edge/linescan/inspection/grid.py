@@ -1,7 +1,6 @@
 """Where the tiles lie. The grid runs along the whole train and takes no notice of wagons."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,14 +21,6 @@ def spread(length: int, size: int, overlap: float) -> list[int]:
 
 def stride(size: int, overlap: float) -> int:
     return max(1, size - round(size * overlap))
-
-
-def view_around(box: Sequence[float], width: float, height: float, bounds: Region) -> Region:
-    """A region of that size about the box's centre, moved and if need be cut to lie within `bounds`."""
-    across, down = min(max(1, round(width)), bounds.width), min(max(1, round(height)), bounds.height)
-    x = min(max(round((box[0] + box[2] - across) / 2), bounds.x0), bounds.x1 - across)
-    y = min(max(round((box[1] + box[3] - down) / 2), bounds.y0), bounds.y1 - down)
-    return Region(x, y, x + across, y + down)
 
 
 def reductions(strip_height: int, tile_height: int) -> list[float]:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.core.picture import Region
-from edge.linescan.inspection.grid import view_around
+from edge.core.picture import Region, view_around
 from edge.linescan.inspection.merging import MergedObject, merge
 from edge.model.detections import areas, intersections
 

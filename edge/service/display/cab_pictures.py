@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from edge.cab.geometry.corridor import Corridor
 from edge.cab.geometry.ground import rail_centres_m
+from edge.cab.overlay import corridor_outline, inset_px, region_to_enlarge
 from edge.cab.snapshot import Snapshot
 from edge.config import CabConfig
 from edge.core.picture import Picture, Region, SquarePicture
@@ -17,14 +18,6 @@ from edge.service.display.view import as_url
 DRIVER_PX = 960
 SETUP_PX = 1920
 ENLARGED_PX = 288
-# The enlarged part is this many times as large as the hazard,
-SURROUNDINGS = 1.8
-# and at least this share of the picture's height.
-LEAST_SHARE = 0.08
-# A hazard that would be enlarged less than this is plain enough as it is.
-LEAST_ENLARGEMENT = 1.3
-# The page gives the enlarged part this share of the picture's height.
-INSET_SHARE = 0.46
 MARKS_M = 10, 25, 50, 100
 # Pixels to a metre, from kilometres away to just before the lens.
 SCALES = np.geomspace(1e5, 0.1, 2000)
@@ -36,7 +29,7 @@ def driver_picture(snapshot: Snapshot, config: CabConfig) -> dict[str, Any]:
     if not (report and report.record["rails"]):
         return shown
     rails = {side: picture.from_stored(points) for side, points in report.record["rails"].items()}
-    shown["corridor"] = _shares(_outline(rails, config, config.vehicle_width_m), picture)
+    shown["corridor"] = _shares(corridor_outline(rails, config), picture)
     worst_first = sorted(
         snapshot.obstacles, key=lambda each: (-each.zone, -URGENCIES.index(each.urgency), each.distance_m)
     )
@@ -49,9 +42,9 @@ def driver_picture(snapshot: Snapshot, config: CabConfig) -> dict[str, Any]:
         for each in worst_first
         if each.box
     ]
-    if worst_first and (box := worst_first[0].box) and (region := _around(box, picture)):
+    if worst_first and (box := worst_first[0].box) and (region := region_to_enlarge(box, picture.whole)):
         shown["enlarged"] = _scaled(picture, region, ENLARGED_PX)
-        shown["inset_share"] = INSET_SHARE
+        shown["inset_share"] = inset_px(picture.whole) / picture.height
     return shown
 
 
@@ -64,8 +57,8 @@ def setup_picture(snapshot: Snapshot, config: CabConfig, values: dict[str, Any])
         shown["problem"] = reason_words("fault", report.reason)
     ground, rails = corridor.ground, corridor.rails(config, corridor.seen_scale)
     shown |= {
-        "corridor": _shares(_outline(rails, config, config.vehicle_width_m), picture),
-        "margin": _shares(_outline(rails, config, config.vehicle_width_m + 2 * config.margin_m), picture),
+        "corridor": _shares(corridor_outline(rails, config), picture),
+        "margin": _shares(corridor_outline(rails, config, with_margin=True), picture),
         "horizon": ground.horizon / ground.height,
         "marks": _marks(corridor, config, values["field_of_view_deg"]["source"], picture),
     }
@@ -88,22 +81,6 @@ def _marks(corridor: Corridor, config: CabConfig, distances: str | None, picture
             line = _shares([[centre - half, row], [centre + half, row]], picture)
             marks.append({"line": line, "words": metres(distance_m, distances)})
     return marks
-
-
-def _outline(rails: dict[str, Any], config: CabConfig, width_m: float) -> np.ndarray:
-    left, right = np.array(rails["left"]), np.array(rails["right"])
-    centre, half = (left + right) / 2, (right - left) / rail_centres_m(config) * width_m / 2
-    return np.vstack([centre - half, (centre + half)[::-1]])
-
-
-def _around(box: tuple[float, float, float, float], picture: Picture) -> Region | None:
-    left, top, right, foot = box
-    side = round(max(SURROUNDINGS * max(right - left, foot - top), LEAST_SHARE * picture.height))
-    if side * LEAST_ENLARGEMENT > INSET_SHARE * picture.height or side > picture.width:
-        return None
-    x0 = min(max(round((left + right - side) / 2), 0), picture.width - side)
-    y0 = min(max(round((top + foot - side) / 2), 0), picture.height - side)
-    return Region(x0, y0, x0 + side, y0 + side)
 
 
 def _shares(points: ArrayLike, picture: Picture) -> list[list[float]]:
