@@ -131,6 +131,18 @@ def test_the_longest_words_and_figures_fit_every_screen(unit, page):
         check_fit(page)
 
 
+def test_the_units_name_shows_whole_on_every_screen(unit, page):
+    page.goto(unit.url)
+    wait_for(page, "#camera", "front")
+    page.evaluate("camera.after(Object.assign(document.createElement('mark'), { textContent: 'Recording' }))")
+    for name in ("loco-17", "shunter-0017.marshalling-yard-02"):
+        page.evaluate("(name) => (unit.textContent = name)", name)
+        check_fit(page)
+        for size in SIZES:
+            page.set_viewport_size(size)
+            assert page.evaluate("unit.scrollWidth <= unit.clientWidth"), size
+
+
 def test_the_page_says_that_it_is_mute_and_the_tap_that_mends_it_silences_nothing(unit, page):
     page.add_init_script(
         "window.AudioContext = class extends AudioContext { constructor() { super(); this.suspend(); } }"
