@@ -28,7 +28,8 @@ class ShownObstacle:
         if boxes := [track.last.box for track in obstacle.tracks if track.unseen_s <= FRESH_S]:
             lefts, tops, rights, feet = zip(*boxes, strict=True)
             box = min(lefts), min(tops), max(rights), max(feet)
-        name = obstacle_name(sorted(obstacle.labels))
+        # Not the obstacle's own labels, which still have someone who has walked away from the wagons.
+        name = obstacle_name(sorted({track.label for track in obstacle.tracks}))
         return cls(obstacle.number, name, obstacle.zone, obstacle.urgency, obstacle.distance_m, box)
 
 

@@ -3,11 +3,13 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from edge.cab.snapshot import ShownObstacle
 from edge.core.events import describe
 from edge.core.state import State
 from edge.core.status import Assessment, CameraStatus
 from edge.links.serial.line import format_line
 from edge.links.serial.listener import StateListener, readable
+from edge.service.display.cab import rank_of
 from tests.cab.test_inspector import CAMERA, Cab, known_rails, person  # noqa: F401
 
 
@@ -45,6 +47,20 @@ def test_speed_and_stopping_distance_give_the_urgency(thing, speed_mps, state, u
     report = cab.see(thing, rails_m=25 if thing[0] == "train" else 150)
     assert (report.state.word, report.urgency, report.record["urgency"]) == (state, urgency, urgency)
     assert cab.told("urgency", "distances") == [(urgency, "set")] * bool(urgency)
+
+
+def test_someone_who_steps_before_silenced_wagons_sounds_each_time():
+    cab, shown = cab_at(0), []
+    for things in 2 * [[wagon(20)], [wagon(20), person(0, 17)]]:
+        for _ in range(40):
+            cab.see(*things, rails_m=25)
+        shown += map(ShownObstacle.of, cab.inspector.obstacles)
+    assert [(each.number, each.name, each.urgency) for each in shown] == 2 * [
+        (1, "train", "notice"),
+        (1, "person", "notice"),
+    ]
+    ranks = [rank_of(each) for each in shown]
+    assert ranks[0] < ranks[1] > ranks[2] < ranks[3]
 
 
 def test_doubt_alone_has_no_urgency():

@@ -52,7 +52,7 @@ class CabView(ModeView):
             "camera": camera,
             "notes": camera_faults(assessment, but=camera),
             "alarms": {
-                key: {"tone": each.urgency, "rank": _rank(each), "name": each.name} for key, each in alarms.items()
+                key: {"tone": each.urgency, "rank": rank_of(each), "name": each.name} for key, each in alarms.items()
             },
             "figures": {
                 "distance_m": status.distance_m,
@@ -102,6 +102,10 @@ def leading_camera(assessment: Assessment) -> str | None:
     return max((name for name, status in assessment.cameras.items() if status.active), key=weight, default=None)
 
 
-def _rank(obstacle: ShownObstacle) -> int:
-    """A silenced obstacle sounds again when this rises: with its urgency, or as it steps onto the track."""
-    return 2 * URGENCIES.index(obstacle.urgency) + (obstacle.zone is Zone.TRACK)
+def rank_of(obstacle: ShownObstacle) -> int:
+    """A silenced obstacle sounds again when this rises: with its urgency, or as it steps onto the track.
+
+    It rises too when a person joins it, since someone who stands before wagons is one obstacle with them.
+    """
+    is_person = obstacle.name.casefold() == "person"
+    return 4 * URGENCIES.index(obstacle.urgency) + is_person + 2 * (obstacle.zone is Zone.TRACK)
