@@ -4,6 +4,7 @@ from typing import Any
 
 import jinja2
 
+from edge.core.wording import obstacle_name
 from edge.dispatch.exports import utc
 from edge.dispatch.messages import Body, clock_of, without_crops
 from edge.dispatch.queries import MOST_COUNTED, PAGE, Stored
@@ -48,7 +49,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     finalize=_blank_if_unknown,
 )
-TEMPLATES.filters |= {each.__name__: each for each in (boxes, clock_of, duration, place, without_crops)}
+TEMPLATES.filters |= {each.__name__: each for each in (boxes, clock_of, duration, obstacle_name, place, without_crops)}
 TEMPLATES.filters["stamp"] = lambda seconds: f"{utc(seconds):%Y-%m-%d %H:%M:%S}"
 TEMPLATES.filters["words"] = lambda text: str(text or "").replace("_", " ")
 TEMPLATES.globals |= {"PAGE": PAGE, "MOST_COUNTED": MOST_COUNTED}

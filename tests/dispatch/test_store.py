@@ -171,6 +171,12 @@ def test_no_body_breaks_the_store_or_a_page(centre, random):
     centre.store.expire(time.time() + 1)
 
 
+def test_an_obstacle_has_one_name(centre):
+    centre.save(obstacle("loco", 1, labels=["fire hydrant", "person"], distances="assumed"))
+    page = centre.text("/alarms")
+    assert "person on the track, 48 m assumed" in page and "fire hydrant, person" not in page
+
+
 def test_an_alarm_has_its_picture_whichever_comes_first(centre):
     centre.save(image("loco", 1), image("loco", 9))
     centre.save(obstacle("loco", 1), obstacle("loco", 2, age_s=600, recording=True), obstacle("loco", 3, phase="end"))
