@@ -28,7 +28,7 @@ TIMED = True
 
 CONFIG = CabConfig()
 SPANS_PX = 100, 50, 25
-THRESHOLDS = sorted({reader.DOUBT, 0.5, reader.LIKELY, 0.9, reader.PLAIN})
+THRESHOLDS = sorted({reader.DOUBT, 0.5, reader.LIKELY, reader.PLAIN})
 
 
 def opened(path=SHIPPED_NETWORKS["track"]):
@@ -74,6 +74,11 @@ def blot(random):
     return np.dstack([colours, cv2.GaussianBlur(alpha, (0, 0), random.uniform(2, 6))]), random.uniform(1.2, 2.5)
 
 
+def crate(random):
+    """In one flat colour, and wide enough to hide both rails. And its height."""
+    return np.full((60, 90, 4), (*random.integers(20, 236, 3), 255), np.uint8), random.uniform(1.2, 2)
+
+
 def pasted(pixels, corridor, cutout, height_m, scale, offset_m):
     zoom = height_m * scale / len(cutout)
     cutout = cv2.resize(
@@ -96,7 +101,7 @@ def trials(read, frames, choose, span, random):
         if (scale := span / strip.span_m) > strip.far_scale:
             reading = read(pasted(pixels, corridor, *choose(), scale, random.uniform(-1, 1)), corridor)
             score = max((each.score for each in reading.blockages if 0.7 < each.scale / scale < 1.4), default=0)
-            yield score, reading.free_scale is not None and reading.free_scale < 0.9 * scale, reading
+            yield score, reading.free_scale is not None and reading.free_scale < 0.9 * scale
 
 
 def shares(scores):
@@ -127,9 +132,9 @@ def run():
     yield Row("Clear frames that are free for 30 m or more", 100 * float(np.mean(np.array(free) >= 30)), "%")
     yield Row("Clear frames: median free length", float(np.median(free)), "m")
     kinds = {name: lambda each=each: each[random.integers(len(each))] for name, each in cutouts().items()}
-    for name, choose in {**kinds, "Dirt": lambda: blot(random)}.items():
+    for name, choose in {**kinds, "Large flat-coloured boxes": lambda: crate(random), "Dirt": lambda: blot(random)}.items():
         for span in SPANS_PX:
-            scores, passed, _ = zip(*trials(read, clear, choose, span, random), strict=True)
+            scores, passed = zip(*trials(read, clear, choose, span, random), strict=True)
             free = f"{np.mean(passed):.0%} of {len(passed)} called free"
             yield Row(f"{name} at a span of {span} px, found {at}", f"{shares(scores)}; {free}")
     yield Row("Strip, network and reading of a frame in NV12", milliseconds(read, clear), "ms", at_most(3))

@@ -9,11 +9,11 @@ import numpy as np
 from edge.cab.track.strip import CELL, Strip, middles
 
 # A blockage with this score shortens the sight.
-DOUBT = 0.3
+DOUBT = 0.2
 # With this one it is a danger once several frames agree.
 LIKELY = 0.7
 # With this one, a single picture is enough.
-PLAIN = 0.95
+PLAIN = 0.9
 # Where the rails are fewer pixels apart, a thing of half a metre is too often missed to call the track free.
 LEAST_SPAN_PX = 22.0
 # Three by three cells between the rails that are a thing's body, with this mean score, end the sight.
