@@ -128,11 +128,15 @@ def run():
     at = f"with a score of {' / '.join(map(str, THRESHOLDS))}"
     scores = [max((each.score for each in reading.blockages), default=0) for reading in readings]
     yield Row(f"Of {len(clear)} clear frames, those with a blockage {at}", shares(scores))
+    near = [[x.score for x in each.blockages if x.scale >= reader.least_scale(each.strip)] for each in readings]
+    within = f"The same, where the span is {reader.LEAST_SPAN_PX:.0f} px or more"
+    yield Row(within, shares([max(each, default=0) for each in near]))
     free = [each.strip.corridor.ground.distance_of(each.free_scale) if each.free_scale else 0 for each in readings]
     yield Row("Clear frames that are free for 30 m or more", 100 * float(np.mean(np.array(free) >= 30)), "%")
     yield Row("Clear frames: median free length", float(np.median(free)), "m")
     kinds = {name: lambda each=each: each[random.integers(len(each))] for name, each in cutouts().items()}
-    for name, choose in {**kinds, "Large flat-coloured boxes": lambda: crate(random), "Dirt": lambda: blot(random)}.items():
+    kinds |= {"Large flat-coloured boxes": lambda: crate(random), "Dirt": lambda: blot(random)}
+    for name, choose in kinds.items():
         for span in SPANS_PX:
             scores, passed = zip(*trials(read, clear, choose, span, random), strict=True)
             free = f"{np.mean(passed):.0%} of {len(passed)} called free"

@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.cab.track.strip import CELL, Strip, middles
 
+# These come from the validation that `python -m export.track` prints.
 # A blockage with this score shortens the sight.
 DOUBT = 0.2
 # With this one it is a danger once several frames agree.
