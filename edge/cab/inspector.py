@@ -16,6 +16,7 @@ from edge.cab.track.blindness import Blindness
 from edge.cab.track.dirt import DIRTY, Dirt
 from edge.cab.track.freezing import STILL
 from edge.cab.track.reader import TrackReading
+from edge.cab.track.sharpness import sharp_scale
 from edge.cab.track.strip import Strip
 from edge.cab.track.visibility import visible_scale
 from edge.cab.tracking.evidence import sightings_on
@@ -143,7 +144,7 @@ class CabInspector:
         return [crop.region for crop in late], [MaskedStrip.of(each, masks) for each in strips] if masks else strips
 
     def see_track(self, frame: Frame, routes: Sequence[TrackReading], *, is_valid: bool = True) -> None:
-        """The sight ends with the rails, the free track, the detector's recent looks or the light, or at a mask."""
+        """The sight ends with the rails, the free track, the detector's looks, the focus, the light or a mask."""
         main, *branches = routes
         corridor = main.strip.corridor
         ends = [corridor.seen_scale, self._views.least_scale(), main.free_scale or math.inf]
@@ -153,6 +154,7 @@ class CabInspector:
         if survey.masks:
             far_scale = max(far_scale, *(survey.masks.unseen_scale(each.strip.corridor, far_scale) for each in routes))
         if corridor.basis != "assumed":
+            far_scale = sharp_scale(frame.picture, corridor, far_scale)
             far_scale = visible_scale(frame.picture, corridor, self._config.vehicle_width_m, far_scale)
         self._doubts = [blockage.box for route in routes for blockage in route.blockages]
         blind = self._blindness.check(frame)

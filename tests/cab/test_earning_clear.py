@@ -14,7 +14,7 @@ from edge.cab.view_schedule import RECENT_S
 from edge.core.state import State
 from tests.cab.pinhole import Pinhole
 from tests.cab.test_geometry import placed
-from tests.cab.test_inspector import CAMERA, NOISE, WAGON, Cab, known_rails, person, runs  # noqa: F401
+from tests.cab.test_inspector import CAMERA, NOISE, SCENES, WAGON, Cab, known_rails, person, runs  # noqa: F401
 
 PLAIN, LIKELY, DOUBT = 0.999, 0.8, 0.4
 
@@ -233,3 +233,16 @@ def test_what_stands_beside_the_track_and_has_a_box_that_reaches_over_it_is_a_ca
     assert Cab().see(bus).reason == "in_margin"
     assert Cab().see(bus, blocked=[(PLAIN, CAMERA.box(-1.1, 18, 2, 3))]).state is State.DANGER
     assert Cab().see(blocked=[(PLAIN, CAMERA.box(1.8, 18, 0.7, 1))]).reason == "in_margin"
+
+
+def test_a_doubt_far_behind_a_phantom_does_not_bear_it_out_and_a_likely_blockage_out_of_range_is_no_hazard():
+    phantom = "car", CAMERA.box(0, 30, 5, 3)
+    assert Cab().see(phantom, blocked=rock(70, DOUBT), plainness=1.0).state is State.CLEAR
+    cab = Cab()
+    assert {cab.see(blocked=rock(100, LIKELY)).state for _ in range(4)} == {State.CLEAR}
+    assert cab.see(blocked=rock(100)).state is State.DANGER
+
+
+@pytest.mark.parametrize(("blur_px", "least_m", "most_m"), [(0.5, 62, 63), (2, 30, 50), (4, 12, 26)])
+def test_the_sight_ends_where_the_blur_would_swallow_a_thing(blur_px, least_m, most_m):
+    assert least_m <= Cab().see(pixels=cv2.GaussianBlur(SCENES[0], (0, 0), blur_px)).sight_m <= most_m

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from edge.cab.track.reader import LIKELY, PLAIN, Blockage, TrackReading
+from edge.cab.track.reader import LIKELY, PLAIN, Blockage, TrackReading, least_scale
 from edge.cab.track.strip import CELL
 from edge.cab.tracking.placement import OBSTACLE, Sighting, Zone, place
 from edge.config import CabConfig
@@ -63,7 +63,8 @@ def _on_route(
     for blockage in (_place_blockage(each, reading) for each in reading.blockages):
         same = [box for box in boxes if box.zone and _is_same(box, blockage)]
         if blockage.clearance_m <= reading.strip.half_width_m - SIDE_ERROR_M:
-            borne_out.update(map(id, same))
+            # A large box holds much of the track beyond it, and a doubt there says nothing for the box.
+            borne_out.update(id(box) for box in same if blockage.nearest_m <= RAILS_REACH * box.farthest_m)
         named = [box for box in same if box.is_hazard and box.zone >= blockage.zone]
         for box in named if blockage.zone is Zone.TRACK else ():
             box.weight = 1.0
@@ -80,7 +81,9 @@ def _place_blockage(blockage: Blockage, reading: TrackReading) -> Sighting:
     distance_m = max(corridor.ground.distance_of(blockage.scale), 0.0)
     rails_ends = [reading.rails_scale, corridor.seen_scale if corridor.basis == "seen" else None]
     is_on_rails = any(end is not None and end <= RAILS_REACH * blockage.scale for end in rails_ends)
-    weight = 0 if not is_on_rails or blockage.score < LIKELY else LIKELY_WEIGHT if blockage.score < PLAIN else 1.0
+    # Beyond the range, the track is a few pixels wide and the corridor often leaves it.
+    least_score = LIKELY if blockage.scale >= least_scale(reading.strip) else PLAIN
+    weight = 0 if not is_on_rails or blockage.score < least_score else LIKELY_WEIGHT if blockage.score < PLAIN else 1.0
     is_inside = max(blockage.left_m, -blockage.right_m) <= reading.strip.half_width_m - SIDE_ERROR_M
     return Sighting(
         OBSTACLE,
