@@ -178,29 +178,31 @@ class CabInspector:
         look, config, speed_mps = self._looks.popleft(), self._config, frame.motion.speed_mps
         flaws = self._flaws_of(look.views, found)
         blind = INVALID if "invalid" in flaws else look.blind
+        corridor = look.routes[0].strip.corridor
+        step = Step(look.views, speed_mps, corridor.ground.nearest_m, look.distances != "assumed")
         if blind not in (None, STILL):
-            # The tracker is not told, because time spent blind does not show that an obstacle has gone.
+            self._tracker.travel_blind(step.metres)
             return frame_report(frame, State.FAULT, blind)
 
-        corridor, sightings = look.routes[0].strip.corridor, self._sightings(look, found)
+        sightings = self._sightings(look, found)
         self._follow_lens(look)
         if look.dirt_scale:
             dirt_m = corridor.ground.distance_of(look.dirt_scale)
             sightings = [each for each in sightings if not (each.is_blockage and each.nearest_m >= dirt_m)]
             self._tracker.forget_unnamed(dirt_m)
-        step = Step(look.views, speed_mps, corridor.ground.nearest_m)
         self._tracker.update(sightings, step)
         alarming = [track for track in self._tracker.tracks if track.alarm.zone]
         urgencies = self._urgencies.update(alarming, step, look.nearest_share)
 
         stopping_m = None if speed_mps is None else config.stopping_distance_m(speed_mps)
         on_track = [track for track in alarming if track.alarm.zone is Zone.TRACK]
-        ends_m = corridor.seen_m, corridor.ground.distance_of(look.far_scale), *(track.distance_m for track in on_track)
-        sight_m = max(min(ends_m), 0.0)
+        suspects = [track for track in self._tracker.tracks if track.is_suspected]
+        hazards_m = [track.distance_m for track in on_track + suspects]
+        sight_m = max(min(corridor.seen_m, corridor.ground.distance_of(look.far_scale), *hazards_m), 0.0)
         dangers = [track for track in on_track if not is_coupling(track, speed_mps, config)]
         reasons = {"too_close": all(track.phase is Phase.TOO_CLOSE for track in dangers)} if dangers else {
             "coupling": bool(on_track),
-            "unconfirmed": any(track.is_suspected for track in self._tracker.tracks),
+            "unconfirmed": bool(suspects),
             "moving_in": any(track.is_moving_in for track in alarming),
             "in_margin": bool(alarming),
             "too_many_objects": "truncated" in flaws,
@@ -216,7 +218,7 @@ class CabInspector:
             "sight_m": round(sight_m, 1),
             "stopping_distance_m": None if stopping_m is None else round(stopping_m, 1),
         }
-        distance_m = min((round(track.distance_m, 1) for track in dangers or on_track or alarming), default=None)
+        distance_m = min((round(track.distance_m, 1) for track in on_track or alarming), default=None)
         events, self._events = self._obstacles.update(frame, urgencies, circumstances) + self._events, []
         if (look.is_track_masked or look.dirt_scale) and not dangers:
             return frame_report(frame, State.FAULT, MASKED if look.is_track_masked else DIRTY, events=events)

@@ -246,3 +246,87 @@ def test_a_doubt_far_behind_a_phantom_does_not_bear_it_out_and_a_likely_blockage
 @pytest.mark.parametrize(("blur_px", "least_m", "most_m"), [(0.5, 62, 63), (2, 30, 50), (4, 12, 26)])
 def test_the_sight_ends_where_the_blur_would_swallow_a_thing(blur_px, least_m, most_m):
     assert least_m <= Cab().see(pixels=cv2.GaussianBlur(SCENES[0], (0, 0), blur_px)).sight_m <= most_m
+
+
+def test_a_cover_over_all_the_ground_is_dirt_too():
+    cab = Cab(5, 10.0)
+    pictures = (np.vstack([muddy(index)[:400], NOISE[index % 2, 400:] // 8 + 60]) for index in range(15))
+    assert [cab.see(pixels=pixels, free_m=10) for pixels in pictures][-1].reason == "dirty_lens"
+
+
+def test_the_sight_ends_at_a_hazard_before_it_is_confirmed():
+    cab = Cab(fps=30)
+    cab.see()
+    report = cab.see(person(0, 40))
+    assert (report.reason, report.sight_m) == ("unconfirmed", 40)
+
+
+def test_the_alarm_is_never_farther_than_a_wagon_that_stands_before_its_cause():
+    report = Cab(speed_mps=1.0).see(WAGON, person(0, 30))
+    assert (report.state, report.distance_m) == (State.DANGER, 20)
+
+
+@pytest.mark.parametrize(
+    ("label", "box", "score", "state"),
+    [
+        ("car", WAGON[1], 0.3, "caution"),
+        ("rockfall", CAMERA.box(0, 30, 1, 1), 0.3, "caution"),
+        ("rockfall", CAMERA.box(0, 30, 1, 1), 0.9, "danger"),
+        ("rockfall", CAMERA.box(0, 20, 1, 1), 0.3, "danger"),
+        ("person", CAMERA.box(0, 30), 0.3, "danger"),
+    ],
+)
+def test_what_is_faintly_seen_on_a_wagons_face_is_part_of_it_unless_it_is_a_person(label, box, score, state):
+    assert Cab(speed_mps=1.0).see(WAGON, (label, box), score=[0.9, score]).state.word == state
+
+
+def stopped(cab):
+    cab.speed_mps = 0.0
+    return runs(cab.see() for _ in range(5 * cab.fps))
+
+
+def test_what_was_seen_once_before_it_went_under_the_picture_is_too_close():
+    cab = Cab(fps=1, speed_mps=7.0)
+    cab.see(blocked=rock(14)), cab.see()
+    assert stopped(cab) == [("danger", "too_close")]
+    cab = Cab(fps=1, speed_mps=0.0)
+    cab.see(person(0, 6))
+    assert stopped(cab)[-1] == ("clear", None)
+
+
+@pytest.mark.parametrize(("keys", "travelled_m"), [({"field_of_view_deg": 60}, 11), ({}, 20)], ids=["set", "assumed"])
+def test_what_may_be_farther_than_it_seemed_is_not_yet_passed(keys, travelled_m):
+    cab = Cab(fps=1, speed_mps=1.0, **keys)
+    cab.see(blocked=rock(11)), cab.see(blocked=rock(10))
+    for _ in range(travelled_m):
+        cab.see()
+    assert stopped(cab) == [("danger", "too_close")]
+
+
+def test_an_obstacle_comes_nearer_while_the_camera_is_blind():
+    cab = Cab(fps=10, speed_mps=5.0)
+    cab.see(blocked=rock(30.5)), cab.see(blocked=rock(30))
+    for _ in range(50):
+        cab.see(invalid=True)
+    assert cab.see().distance_m == 4.5 and stopped(cab) == [("danger", "too_close")]
+
+
+def test_someone_far_ahead_is_not_taken_for_what_has_just_gone_under_the_picture():
+    cab = Cab(fps=1)
+    cab.see(person(0, 15)), cab.see(person(0, 10))
+    assert runs(cab.see(("person", CAMERA.box(2.9, 35, 0.7))) for _ in range(6)) == [("danger", "too_close")]
+
+
+def test_glare_that_rides_along_keeps_up_no_alarm():
+    cab = Cab(fps=10, speed_mps=10.0)
+    assert cab.see(blocked=rock(20)).state is State.DANGER
+    assert [cab.see(blocked=rock(20, LIKELY)) for _ in range(30)][-1].state is State.CAUTION
+
+
+def test_what_has_come_nearer_and_then_fills_the_pictures_edge_is_not_forgotten_as_dirt():
+    cab = Cab(5, 2.5)
+    for distance_m in np.arange(20, 9.5, -0.5):
+        cab.see(blocked=rock(distance_m))
+    pictures = (np.vstack([muddy(index)[:400], NOISE[index % 2, 400:] // 8 + 60]) for index in range(15))
+    assert {cab.see(pixels=pixels, free_m=9.6).state for pixels in pictures} == {State.DANGER}
+    assert stopped(cab) == [("danger", "too_close")]

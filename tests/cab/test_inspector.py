@@ -55,7 +55,8 @@ class Cab:
         late, strips = self.inspector.follow_rails(frame)
         self.regions = early + late
         self.inspector.see_track(frame, [reading(strip, blocked, plainness, free_m) for strip in strips])
-        rows = [[*box, score, CLASSES.index(label)] for label, box in objects]
+        scores = np.broadcast_to(score, len(objects))
+        rows = [[*box, each, CLASSES.index(label)] for (label, box), each in zip(objects, scores, strict=True)]
         only_in = only_in or (lambda view: view.width == (320 if only_enlarged else 1280))
         found = [Detections.from_rows(rows, **flags) if only_in(each) else NOTHING for each in self.regions]
         report = self.inspector.inspect(frame, found)
@@ -258,7 +259,7 @@ def test_what_came_too_close_to_be_seen_holds_the_alarm_until_it_is_passed():
     cab.speed_mps = 0.0
     assert runs(cab.see(*[person(2.9, 25)] * (index > 50)) for index in range(200)) == [("danger", "too_close")]
     cab.speed_mps = 2.0
-    assert runs(cab.see() for _ in range(70)) == [("danger", "too_close"), ("danger", None), ("clear", None)]
+    assert runs(cab.see() for _ in range(160)) == [("danger", "too_close"), ("danger", None), ("clear", None)]
 
 
 @pytest.mark.parametrize(

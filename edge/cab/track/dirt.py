@@ -37,6 +37,8 @@ SAMPLES = 112, 12
 STREAMING = 3.0
 # Dirt changes by less than this share of the ground beside it.
 STILL_SHARE = 0.3
+# Under a cover, the whole band changes by less than this.
+COVERED = 1.0
 # By night, track that is darker than this grey level is still too, beside a lit road.
 UNLIT = 40
 
@@ -87,21 +89,21 @@ class Dirt:
 
     def _compare(self, frame: Frame, band: Region) -> None:
         levels, speed_mps = _levels(frame.picture, band), frame.motion.speed_mps
-        change, foreground, _ = np.abs(levels - self._last).mean(axis=1)
+        _, foreground, _ = changes = np.abs(levels - self._last).mean(axis=1)
         # A train that passes on the next track changes the band too, but not the ground before the vehicle.
         is_moving = np.median(foreground) >= STREAMING / 2 if speed_mps is None else speed_mps >= MOVING_MPS
         is_unlit = max(levels[0][:, self._in_path].min(), np.median(levels[2])) < UNLIT
         if is_moving and not is_unlit:
-            self._changes.append(change)
+            self._changes.append(changes)
             self._moving_s += (elapsed_s := frame.time - self._sampled_at)
             self._told += elapsed_s / TELLING_S if speed_mps is None else elapsed_s * speed_mps / self._telling_m
         self._last, self._sampled_at = levels, frame.time
         is_long_enough = self._moving_s >= LEAST_S and (self._told >= 1 or not self._may_be_thing)
         if is_long_enough and len(self._changes) >= LEAST_SAMPLES:
-            columns = np.convolve(np.mean(self._changes, axis=0), [1 / 3] * 3, "same")
-            self._is_dirt = bool(
-                columns.max() >= STREAMING and columns[self._in_path].min() < STILL_SHARE * columns.max()
-            )
+            in_band, _, in_whole = np.mean(self._changes, axis=0)
+            columns = np.convolve(in_band, [1 / 3] * 3, "same")
+            is_spot = columns.max() >= STREAMING and columns[self._in_path].min() < STILL_SHARE * columns.max()
+            self._is_dirt = bool(is_spot or (columns.max() < COVERED and in_whole.max() >= STREAMING))
             self._changes, self._moving_s = [], 0.0
 
 

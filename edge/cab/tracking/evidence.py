@@ -26,6 +26,10 @@ RAILS_REACH = 1.35
 FOOT_ERROR = 0.2
 # A box and a blockage are one thing if the box holds this share of the blockage's width.
 SAME_WIDTH = 0.5
+# A box is within another if this share of it is.
+WITHIN = 0.9
+# It is round the same thing if it also fills this share of the other.
+FILLS = 0.7
 # No larger thing is excused by a harmless name that has no size of its own.
 HARMLESS_M = 0.6
 
@@ -58,6 +62,10 @@ def _on_route(
         if box.zone and not box.is_hazard and box.size_m > config.largest_m.get(box.kind, box.size_m):
             # Detectors call a lying person a bird.
             box.label, box.kind, box.is_hazard = OBSTACLE, OBSTACLE, True
+    for stock in [box for box in boxes if box.kind in config.rolling_stock and box.zone is Zone.TRACK and box.is_sure]:
+        for box in boxes:
+            if box.kind not in (*config.rolling_stock, "person") and _is_part_of(box, stock):
+                box.zone, box.may_be_on_track, box.can_move_in = Zone.OUTSIDE, False, False
     unexplained = []
     borne_out: set[int] = set()
     for blockage in (_place_blockage(each, reading) for each in reading.blockages):
@@ -111,6 +119,15 @@ def _is_same(box: Sighting, blockage: Sighting) -> bool:
     # What stands behind the box's foot, within the box, is the thing's own body.
     is_before = (blockage.distance_m or 0) < (1 - FOOT_ERROR) * (box.distance_m or 0)
     return overlaps and not is_before and blockage.box[1] < box.box[3]
+
+
+def _is_part_of(box: Sighting, stock: Sighting) -> bool:
+    """Whether a faint box is a second name for the vehicle, or stands on ground that the vehicle hides."""
+    (left, top, right, foot), (x0, y0, x1, y1) = box.box, stock.box
+    shared = max(min(right, x1) - max(left, x0), 0) * max(min(foot, y1) - max(top, y0), 0)
+    if box.is_sure or shared < WITHIN * (right - left) * (foot - top):
+        return False
+    return shared >= FILLS * (x1 - x0) * (y1 - y0) or box.nearest_m > (1 + FOOT_ERROR) * stock.farthest_m
 
 
 def _excuses(box: Sighting, config: CabConfig) -> bool:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from statistics import fmean, median
 
 from edge.cab.geometry.ground import STANDSTILL_MPS, UNKNOWN_SPEED_MPS
+from edge.cab.track.dirt import NEARER
 from edge.cab.tracking.alarm import Alarm
 from edge.cab.tracking.placement import OBSTACLE, Sighting, Zone
 from edge.cab.view_schedule import LONGEST_STEP_S, ViewPlan
@@ -19,6 +20,8 @@ ACROSS_M = 0.8
 ACROSS_MPS = 4.0
 # The error of placing a sighting along the track, as a share of its distance.
 ALONG_SHARE = 0.2
+# With the field of view assumed, a lens of 30 degrees puts a thing this many times as far off as it seems.
+LONG_LENS = 2.15
 # Any wider, and stray sightings all over the picture would keep an alarm going.
 WIDEST_GATE_S = 1.0
 # Movement is judged over this long, or over LEAST_SIGHTINGS if they take longer.
@@ -64,10 +67,16 @@ class Step:
     speed_mps: float | None
     nearest_m: float
     """The ground is out of the picture up to here."""
+    is_lens_known: bool
 
     @property
     def seconds(self) -> float:
         return self.views.step_s
+
+    @property
+    def metres(self) -> float:
+        """That the vehicle is known to have travelled."""
+        return self.speed_mps * self.seconds if self.speed_mps and self.speed_mps >= STANDSTILL_MPS else 0.0
 
 
 @dataclass(frozen=True)
@@ -89,9 +98,10 @@ class Track:
         self.unseen_s = 0.0
         self.is_moving_in = False
         self._config = config
+        self._first = sighting
         self._is_believed = False
         self._zoom = self._tallest_m = self._age_s = self._odometer_m = 0.0
-        self._unwatched_s = self._missed_s = self._without_speed_s = 0.0
+        self._unwatched_s = self._missed_s = self._without_speed_s = self._blind_m = 0.0
         self._past: deque[TrackPoint] = deque()
         self.see(sighting, step)
 
@@ -101,12 +111,16 @@ class Track:
         return max((self.last.distance_m or 0) - self._travelled_m, 0.0)
 
     @property
+    def has_come_nearer(self) -> bool:
+        return self._first.farthest_m >= NEARER * self.last.farthest_m
+
+    @property
     def is_suspected(self) -> bool:
         is_in_question = self.last.zone is Zone.TRACK or (self.last.may_be_on_track and not self.alarm.zone)
         return is_in_question and self._missed_s <= SUSPECTED_S
 
-    def gate(self, step: Step) -> tuple[float, float, float, float]:
-        """Its offset and distance, and how far from each a sighting of it can lie."""
+    def gate(self, step: Step) -> tuple[float, float, float, float, float]:
+        """Its offset and distance, and how much to the side, nearer and farther a sighting of it can lie."""
         elapsed_s = min(self.unseen_s + step.seconds, WIDEST_GATE_S)
         closing_mps = UNKNOWN_SPEED_MPS if step.speed_mps is None else step.speed_mps + ACROSS_MPS
         if self.phase is Phase.TOO_CLOSE:
@@ -114,8 +128,10 @@ class Track:
             elapsed_s, closing_mps = min(elapsed_s, LEAST_TREND_S), ACROSS_MPS
         # What has no name does not run.
         across_m = ACROSS_M + self.last.width_m / 2 + (0 if self.label == OBSTACLE else ACROSS_MPS * elapsed_s)
-        along_m = ACROSS_M + ALONG_SHARE * self.distance_m + closing_mps * elapsed_s
-        return self.last.offset_m, self.distance_m, across_m, along_m
+        error_m = ACROSS_M + ALONG_SHARE * self.distance_m
+        # A vehicle ahead may have kept its distance, but nothing recedes at the speed at which it is approached.
+        farther_m = min(closing_mps * elapsed_s, ACROSS_MPS * elapsed_s + self._travelled_m)
+        return self.last.offset_m, self.distance_m, across_m, error_m + closing_mps * elapsed_s, error_m + farther_m
 
     def see(self, sighting: Sighting, step: Step) -> None:
         counts_s = min(sighting.looked_s, self.unseen_s + step.seconds) if self._past else sighting.looked_s
@@ -126,7 +142,7 @@ class Track:
         self.last, self.phase = sighting, Phase.SEEN
         self.label = self.label if sighting.label == OBSTACLE else sighting.label
         self._zoom = self._zoom if sighting.is_blockage else sighting.zoom
-        self.unseen_s = self._unwatched_s = self._missed_s = self._without_speed_s = 0.0
+        self.unseen_s = self._unwatched_s = self._missed_s = self._without_speed_s = self._blind_m = 0.0
         self._is_believed |= sighting.is_sure or self._age_s >= LASTING_S
         self._tallest_m = max(self._tallest_m, sighting.height_m)
         self._past.append(TrackPoint(self._age_s, self._odometer_m, sighting))
@@ -139,10 +155,13 @@ class Track:
             sighting.distance_m = min(seems_m, self._farthest_m([each.sighting for each in alike]))
             self.width_m *= sighting.distance_m / seems_m
         self.is_moving_in = sighting.zone is not Zone.TRACK and sighting.can_move_in and self._will_enter(alike)
-        evidence_s = counts_s * sighting.weight
+        zone, evidence_s = Zone.MARGIN if self.is_moving_in else sighting.zone, counts_s * sighting.weight
         if sighting.is_blockage and not sighting.is_sure:
-            evidence_s = 0 if self._rides_along() else min(evidence_s, self._config.confirm_s / UNSURE_FRAMES)
-        self.alarm.update(Zone.MARGIN if self.is_moving_in else sighting.zone, step.seconds, evidence_s)
+            evidence_s = min(evidence_s, self._config.confirm_s / UNSURE_FRAMES)
+            if self._rides_along():
+                # Glare keeps up no alarm either. But what slides under the picture also seems to stay at its edge.
+                zone, evidence_s = zone if sighting.is_cut_below else Zone.OUTSIDE, 0
+        self.alarm.update(zone, step.seconds, evidence_s)
 
     def miss(self, step: Step) -> None:
         self._advance(step)
@@ -160,6 +179,10 @@ class Track:
             is_over = self._missed_s >= max(self._config.release_s, TREND_S) and not self.alarm.zone
             self.phase = Phase.OVER if is_over else Phase.MISSED
 
+    def travel_blind(self, metres: float) -> None:
+        self._odometer_m += metres
+        self._blind_m += metres
+
     def rescale(self, factor: float) -> None:
         """The field of view has changed, and distances with it. Widths, and the metres travelled, have not."""
         for sighting in (each.sighting for each in self._past):
@@ -172,8 +195,7 @@ class Track:
 
     def _advance(self, step: Step) -> None:
         self._age_s += step.seconds
-        if step.speed_mps is not None and step.speed_mps >= STANDSTILL_MPS:
-            self._odometer_m += step.speed_mps * step.seconds
+        self._odometer_m += step.metres
 
     def _farthest_m(self, past: Sequence[Sighting]) -> float:
         """A box that loses dark legs seems to recede. What really does so also grows narrower."""
@@ -192,17 +214,21 @@ class Track:
             return False
         # Only passing the farthest place where it can be shows that it has gone. Without a speed, time stands in.
         place_m = max(self.last.distance_m or 0, step.nearest_m if self.last.is_cut_below else 0)
+        place_m *= (1 + ALONG_SHARE) * (1 if step.is_lens_known else LONG_LENS)
         return self._travelled_m <= place_m and self._without_speed_s <= self._config.too_close_s
 
     def _is_under_the_picture(self, step: Step) -> bool:
-        if self.last.zone is not Zone.TRACK or len(self._past) < 2 or not self._is_believed:
+        if self.last.zone is not Zone.TRACK or not self._is_believed:
+            return False
+        # A single sighting may be a stray one, which must not hold a standing vehicle for ever.
+        if len(self._past) < 2 and not (self._travelled_m and self.distance_m <= step.nearest_m):
             return False
         first, last = self._past[0], self._past[-1]
         last_m = last.sighting.distance_m or 0
         closing_mps = ((first.sighting.distance_m or 0) - last_m) / max(last.age_s - first.age_s, LEAST_TREND_S)
         expected_m = self.distance_m if step.speed_mps is not None else self.distance_m - closing_mps * self.unseen_s
         # What vanished far ahead did not vanish for being close.
-        was_near = last_m <= 2 * step.nearest_m + max(closing_mps, 0) * step.seconds
+        was_near = last_m - self._blind_m <= 2 * step.nearest_m + max(closing_mps, step.speed_mps or 0) * step.seconds
         has_sunk = self.last.height_m < SUNK * self._tallest_m and not self.last.is_blockage
         across_mps = (self.last.offset_m - first.sighting.offset_m) / max(last.age_s - first.age_s, LEAST_TREND_S)
         gap_m = abs(self.last.offset_m + across_mps * self.unseen_s) - (self.width_m + self._config.vehicle_width_m) / 2

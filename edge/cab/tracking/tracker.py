@@ -38,10 +38,17 @@ class Tracker:
         self.tracks += [Track(sighting, step, self._config) for sighting in new if sighting.weight]
         self.tracks = [track for track in self.tracks if track.phase is not Phase.OVER]
 
+    def travel_blind(self, metres: float) -> None:
+        """Time spent blind does not show that an obstacle has gone, but it has come nearer."""
+        for track in self.tracks:
+            track.travel_blind(metres)
+
     def forget_unnamed(self, beyond_m: float) -> None:
-        """What has turned out to be dirt on the lens."""
+        """What has turned out to be dirt on the lens. Dirt does not come nearer."""
         self.tracks = [
-            track for track in self.tracks if track.label != OBSTACLE or (track.last.distance_m or 0) < beyond_m
+            track
+            for track in self.tracks
+            if track.label != OBSTACLE or track.has_come_nearer or (track.last.distance_m or 0) < beyond_m
         ]
 
     def _matters(self, sighting: Sighting) -> bool:
@@ -54,7 +61,7 @@ def _pairs(tracks: Sequence[Track], sightings: Sequence[Sighting], step: Step) -
     """Indices of a track and of a sighting that has its name, or no name."""
     if not (tracks and sightings):
         return []
-    offset, distance, across, along = np.array([track.gate(step) for track in tracks], np.float32).T[..., None]
+    offset, distance, across, nearer, farther = np.array([t.gate(step) for t in tracks], np.float32).T[..., None]
     width = np.array([[track.width_m] for track in tracks], np.float32)
     is_cut_below, is_too_close, is_alarming, is_on_track = np.array(
         [
@@ -69,15 +76,15 @@ def _pairs(tracks: Sequence[Track], sightings: Sequence[Sighting], step: Step) -
     if_legless = distances * np.minimum(width / np.maximum(widths, 1e-6), 1)
     # At the picture's edge, a bystander must not be taken for it and end its alarm.
     if_legless = np.where(is_too_close | (is_cut_below & is_beside) | is_blockage, distances, if_legless)
-    apart = np.minimum(np.abs(distances - distance), np.abs(if_legless - distance))
-    mismatch = ((offsets - offset) / across) ** 2 + (apart / along) ** 2
+    apart = [np.maximum((distance - each) / nearer, (each - distance) / farther) for each in (distances, if_legless)]
+    mismatch = ((offsets - offset) / across) ** 2 + np.minimum(*apart) ** 2
     labels, label = np.array([hash(each.label) for each in sightings]), np.array([[hash(t.label)] for t in tracks])
     # Nor must a bystander take over the alarm of a thing on the track that has no name.
     takes_name = (label == hash(OBSTACLE)) & ~is_beside
     is_possible = (mismatch <= 1) & ((labels == label) | takes_name | ((labels == hash(OBSTACLE)) & is_on_track))
     is_possible &= ~(is_too_close & is_beside) & ((weights > 0) | is_alarming)
     # By likelihood, or the wide gate of a track long unseen would take a fresh track's sighting.
-    costs = GATE_SIGMAS**2 / 2 * mismatch + np.log(across * along) + UNNAMED_COST * (labels != label)
+    costs = GATE_SIGMAS**2 / 2 * mismatch + np.log(across * nearer) + UNNAMED_COST * (labels != label)
     return _cheapest_pairs(np.where(is_possible, costs, np.inf))
 
 
