@@ -8,8 +8,8 @@ from export.track.scenes import SPAN_M
 from export.track.stage import Stage
 
 # Deviations of a blur, measured on the ground: a thing of half a metre is still plain, and is wiped out.
-HARMLESS_BLUR_M = 0.07
-RUINOUS_BLUR_M = 0.14
+HARMLESS_BLUR_M = 0.05
+RUINOUS_BLUR_M = 0.1
 # Grey levels around which nothing shows, and from which everything does.
 BLACK = 7
 DIM = 16
@@ -56,7 +56,7 @@ def dirt(stage: Stage) -> None:
 def blur(stage: Stage) -> None:
     """Defocus, a smear or a drop of water."""
     paints, kind = stage.paints, stage.paints.random()
-    size = int(stage.scene.near_span * paints.ratio(0.04, 0.45)) | 1
+    size = int(stage.scene.near_span * paints.ratio(0.03, 0.4)) | 1
     share = np.ones(stage.foot.shape, np.float32) if kind < 0.4 else _blot(stage)
     if kind > 0.8:
         size = max(size, int(stage.scene.near_span * 0.25) | 1)
@@ -172,7 +172,7 @@ FAULTS = (
     (flakes, 0.04),
     (bonnet, 0.05),
     (glare, 0.08),
-    (blur, 0.05),
+    (blur, 0.08),
     (dirt, 0.06),
     (blocks, 0.02),
     (lettering, 0.025),

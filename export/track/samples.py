@@ -214,7 +214,7 @@ def answered(stage: Stage, strip: Strip, errors: np.ndarray) -> StripSample:
     foot_weights = sure * np.where(rim | ~is_foot & (foot > 0), np.where(foot + body > 0, 0.05, 0.4), 1) * on_ground
     # A small thing matters as much as a large one.
     crowd = cv2.blur(is_foot.astype(np.float32), (7, 5)) * 35
-    foot_weights *= np.where(is_foot, np.clip(10 / (crowd + 1), 0.7, 3), 1)
+    foot_weights *= np.where(is_foot, np.clip(10 / (crowd + 1), 1, 3), 1)
     unreadable_weights = inside * on_ground * (vague < 0.3) * np.where(body > 0, 0.3, 1)
     cells = [is_foot, body, unreadable, foot_weights, sure, unreadable_weights]
 

@@ -76,6 +76,7 @@ def sprites(paints: Paints, furniture: Sequence[tuple[bool, np.ndarray]], count:
         (8, lambda: _tree(paints)),
         (5, lambda: _frame(paints)),
         (7, lambda: _solid(paints)),
+        (11, lambda: _plain(paints)),
         (8, lambda: _vehicle(paints)),
         (3, lambda: _simulated(paints)),
     ]
@@ -225,6 +226,19 @@ def _solid(paints: Paints) -> Sprite:
         return _sprite(pixels, 1.8, 4.5, paints(80, 100))
     degrees = 90 * paints.odds(0.2) * (kind == "drum")
     return _sprite(pixels, 1, 2.5) if kind == "post" else _sprite(pixels, 0.5, 1.3, degrees)
+
+
+def _plain(paints: Paints) -> Sprite:
+    """A cabinet, a container or a sheet. Only its crisp outline tells it from dirt on the lens."""
+    drawing, colour, flatness = _Drawing(paints), paints.colour(), paints.ratio(0.4, 2.5)
+    if paints.odds(0.7):
+        half, height = 62 * min(1 / flatness, 1), 124 * min(flatness, 1)
+        drawing.box(64 - half, 126 - height, 64 + half, 126, colour)
+    else:
+        drawing.shape(_outline(paints, paints.randint(5, 30), flatness), colour)
+    shading = np.linspace(1, paints.ratio(0.6, 1.3) if paints.odds(0.5) else 1, SIZE)[:, None, None]
+    drawing.pixels[..., :3] = np.minimum(drawing.pixels[..., :3] * shading, drawing.pixels[..., 3:])
+    return _sprite(drawing.pixels, 0.7, 3.5)
 
 
 def _vehicle(paints: Paints) -> Sprite:
