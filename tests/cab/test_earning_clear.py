@@ -243,7 +243,7 @@ def test_a_doubt_far_behind_a_phantom_does_not_bear_it_out_and_a_likely_blockage
     assert cab.see(blocked=rock(100)).state is State.DANGER
 
 
-@pytest.mark.parametrize(("blur_px", "least_m", "most_m"), [(0.5, 62, 63), (2, 30, 50), (4, 12, 26)])
+@pytest.mark.parametrize(("blur_px", "least_m", "most_m"), [(0.3, 62, 63), (2, 13, 20), (4, 0, 11)])
 def test_the_sight_ends_where_the_blur_would_swallow_a_thing(blur_px, least_m, most_m):
     assert least_m <= Cab().see(pixels=cv2.GaussianBlur(SCENES[0], (0, 0), blur_px)).sight_m <= most_m
 

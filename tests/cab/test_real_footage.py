@@ -15,8 +15,9 @@ def states(model, video, is_wanted):
 
 def test_the_station_is_clear_until_the_crossing_is_used(yolo11n_int8, shared_data):
     seen = states(yolo11n_int8, shared_data / "cab/station.mp4", lambda index: index % 15 == 2)
-    assert seen[2] == "clear"
-    assert {seen[index] for index in range(2, 255, 15)} <= {"clear", "caution"}  # Then a far cyclist crosses.
+    # A caption covers the track in the first frames.
+    assert {seen[2], seen[17]} <= {"clear", "caution"}
+    assert {seen[index] for index in range(32, 255, 15)} == {"clear"}  # Then a far cyclist crosses.
     car, pedestrian, cyclists = 332, 452, 572
     assert seen[car] == seen[pedestrian] == seen[cyclists] == "danger"
 

@@ -13,10 +13,12 @@ from edge.core.picture import Picture, Region
 PATCH = 192, 96
 # The patch is blurred by this many pixels more, which flattens a sharp edge much and a blurred one little.
 TRIAL_BLUR_PX = 2.0
+# What a perfect edge measures, from the size of the pixels alone.
+OWN_BLUR_PX = 0.78
 # This share of the patch's pixels counts as its steepest edges.
 STEEPEST = 0.004
-# A thing of half a metre begins to be lost in a blur with this deviation.
-RUINOUS_BLUR_M = 0.075
+# Both networks have lost a person of the ballast's colour in a blur with little more than this deviation.
+RUINOUS_BLUR_M = 0.03
 # Edges that rise by fewer grey levels a pixel tell nothing of the focus.
 LEAST_STEEPNESS = 2.0
 
@@ -42,4 +44,5 @@ def blur_px(grey: np.ndarray) -> float:
     if softened < LEAST_STEEPNESS:
         return 0.0
     # The blurs' variances add, and an edge's steepness falls as their deviation grows.
-    return TRIAL_BLUR_PX / math.sqrt(max((steepest / softened) ** 2 - 1, 1e-2))
+    variance = TRIAL_BLUR_PX**2 / max((steepest / softened) ** 2 - 1, 1e-2)
+    return math.sqrt(max(variance - OWN_BLUR_PX**2, 0))
