@@ -48,6 +48,7 @@ def hardware():
     about = dict(re.findall(r"^(.+?):\s+(.+)", subprocess.getoutput("LC_ALL=C lscpu"), re.MULTILINE))
     memory_gb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     cores = f"{len(os.sched_getaffinity(0))} cores of {about.get('Model name', platform.machine())}"
+    cores += " with VNNI" * ("vnni" in about.get("Flags", ""))  # It about doubles INT8's speed.
     return f"{cores}, {memory_gb:.0f} GB of memory, Python {platform.python_version()}"
 
 

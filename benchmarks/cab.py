@@ -2,7 +2,8 @@
 
 YOLO11n INT8 at 384x640, with default settings. `ride` is 66 frames of 1080p at 1 frame/s, through a crowded station
 to a level crossing, and `clear.mp4` is 924 frames of empty track at 640x368. Their obstacles and rails are
-model-labelled, and the rules for zones were developed on them. Both are measured with `edge score`.
+model-labelled, and the rules for zones were developed on them. The track network has learnt from `clear.mp4`, and
+not from `ride`. Both are measured with `edge score`.
 
 Photographs of people are pasted at true scale into 1080p views of real track, within 1 m of its centre, 48 at each
 height. Each picture is judged alone, with no mounting learnt. Fog and darkness are computed from each row's distance,

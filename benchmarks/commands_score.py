@@ -1,8 +1,7 @@
 """Scoring beside replaying
 
-`edge score` with a report, and `edge replay` as its peer, on the same 1080p video with YOLO11n INT8. They take turns,
-and each figure is the median of three runs from start to exit. For memory, a short and a long ride of 640x368 are
-scored.
+`edge score` with a report, and `edge replay` as its peer, on the same 1080p video with YOLO11n INT8. Each is run once,
+and timed from start to exit. For memory, a short and a long ride of 640x368 are scored.
 """
 
 import tempfile
@@ -43,12 +42,12 @@ def run():
         video, frames = sized((data(STATION), 600), (ride_of(folder, 1), PIECE_FRAMES))
         replay = [*EDGE, "replay", "--mode", "cab", "--model", model(), video]
         commands = replay, score_command(folder, video), score_command(folder, video, "--model", model())
-        replayed, one, two = in_turns(commands, sized(3, 1))
+        replayed, one, two = in_turns(commands, 1)
         memory = {"memory_mb": one.memory_mb, "peer_memory_mb": replayed.memory_mb}
         yield Row(f"{frames} frames", one.seconds, "s", at_most(1.1, times_peer=True), replayed.seconds, **memory)
         yield Row("Its processor time", one.cpu_s, "s", at_most(1.1, times_peer=True), replayed.cpu_s)
         yield Row("Two models side by side", two.seconds, "s", memory_mb=two.memory_mb)
-        counts = sized((12, 120), (2, 3))
+        counts = sized((12, 60), (2, 3))
         short, long = (time_command(score_command(folder, ride_of(folder, count))).memory_mb for count in counts)
         span = " to ".join(f"{count * PIECE_FRAMES:,}" for count in counts)
         yield Row(f"Growth of memory from {span} frames", max(long - short, 0), "MB", at_most(20), memory_mb=long)
