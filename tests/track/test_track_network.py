@@ -56,7 +56,8 @@ def test_a_clear_ride_is_free(read, name):
     ride = Ride(1, fps=0.5, scenario=name)
     for pixels in map(ride.frame, range(len(ride))):
         reading = read(pixels, corridor_of(pixels, config), config)
-        assert worst(reading) < reader.LIKELY
+        in_range = [each for each in reading.blockages if each.scale >= reader.least_scale(reading.strip)]
+        assert worst(reading) < reader.PLAIN and all(each.score < reader.LIKELY for each in in_range)
         assert free_m(reading) >= (20 if plan.line.tunnel else 40)
 
 
