@@ -118,7 +118,7 @@ def on_the_wire(lines):
     free = 0
     for written, line in lines:
         free = max(free, written) + (len(line) + 2) * BITS_PER_BYTE / BAUD
-        *_, state, _, _, age_ms, _ = line.split(",")
+        state, _, _, age_ms = line.split(",")[4:8]
         yield free, state == "FAULT", int(age_ms or 0) / 1000 + free - written
 
 
