@@ -16,7 +16,7 @@ from tests.cab.pinhole import Pinhole
 from tests.cab.test_geometry import placed
 from tests.cab.test_inspector import CAMERA, NOISE, SCENES, WAGON, Cab, known_rails, person, runs  # noqa: F401
 
-PLAIN, LIKELY, DOUBT = 0.999, 0.8, 0.4
+PLAIN, LIKELY, DOUBT = 0.999, 0.75, 0.4
 
 
 def rock(distance_m=25.0, score=PLAIN, offset_m=0.0):
@@ -31,6 +31,11 @@ def test_a_plain_obstacle_of_no_class_is_a_danger_in_a_single_picture(speed_mps)
     assert (report.state, report.distance_m, found["label"], found["zone"]) == (State.DANGER, 25, "obstacle", "track")
     assert found["box"] == pytest.approx(rock()[0][1], abs=0.1)
     assert cab.told("phase", "labels") == [("begin", ["obstacle"])]
+
+
+def test_a_large_blockage_is_plain_from_a_lower_score_than_a_small_one():
+    states = [Cab().see(blocked=[(0.85, CAMERA.box(0, 25, 1.2, height_m))]).state for height_m in (1.2, 0.3)]
+    assert states == [State.DANGER, State.CAUTION]
 
 
 def test_doubt_only_shortens_the_sight():

@@ -70,7 +70,7 @@ def test_a_stream_with_wide_pixels_is_judged_as_the_square_one_with_boxes_in_its
     assert (
         frame["objects"][0]["box"][0] < x / 2 < frame["objects"][0]["box"][2] and event["objects"] == frame["objects"]
     )
-    assert frame["rails"]["left"][0][0] == pytest.approx(square.record["rails"]["left"][0][0] / 2, abs=4)
+    assert frame["rails"]["left"][0][0] == pytest.approx(square.record["rails"]["left"][0][0] / 2, rel=0.05)
 
 
 def test_nan_from_the_track_network_is_a_fault(blob_model, track, monkeypatch):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.blobs import make_int8_blob_model
@@ -38,3 +40,4 @@ def gpu(request, monkeypatch, tmp_path_factory):
         request.getfixturevalue("simulated")
     else:
         monkeypatch.setenv("CACHE_DIRECTORY", str(tmp_path_factory.getbasetemp()))
+        request.addfinalizer(lambda: shutil.rmtree(tmp_path_factory.getbasetemp() / "timings", ignore_errors=True))

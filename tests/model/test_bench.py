@@ -45,7 +45,8 @@ def test_every_engine_is_compared_and_timed_by_stage(gpu, int8_model, data, tmp_
         )
 
 
-def test_it_prints_a_table_on_a_cpu(int8_model, tmp_path):
+def test_it_prints_a_table_on_a_cpu(int8_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("CACHE_DIRECTORY", str(tmp_path))  # Its timings would choose other tests' engines.
     done = edge_bench(int8_model, tmp_path, "--backend", "openvino")
     rows = [line.split() for line in done.stdout.splitlines()]
     assert (done.exit_code, rows[1], rows[-1]) == (0, ["precision", "int8", "float"], ["result", "pass", "pass"])

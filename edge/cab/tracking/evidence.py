@@ -20,6 +20,9 @@ ALL_BARE_IN_VEHICLE = 0.85
 SIDE_ERROR_M = 0.3
 # A blockage that is only likely confirms this much as fast as a plain one.
 LIKELY_WEIGHT = 0.3
+# A blockage that is this wide and this high is plain from a lower score, since light and shade have no body.
+LARGE_M = 0.9
+PLAIN_IF_LARGE = 0.8
 # The rails have to show to within this many times a blockage's scale. Otherwise the corridor may have left the track.
 RAILS_REACH = 1.35
 # A blockage's foot is known to about this share of its distance.
@@ -90,8 +93,13 @@ def _place_blockage(blockage: Blockage, reading: TrackReading) -> Sighting:
     rails_ends = [reading.rails_scale, corridor.seen_scale if corridor.basis == "seen" else None]
     is_on_rails = any(end is not None and end <= RAILS_REACH * blockage.scale for end in rails_ends)
     # Beyond the range, the track is a few pixels wide and the corridor often leaves it.
-    least_score = LIKELY if blockage.scale >= least_scale(reading.strip) else PLAIN
-    weight = 0 if not is_on_rails or blockage.score < least_score else LIKELY_WEIGHT if blockage.score < PLAIN else 1.0
+    is_in_range = blockage.scale >= least_scale(reading.strip)
+    is_large = min(blockage.right_m - blockage.left_m, blockage.height_m) >= LARGE_M
+    least_score = LIKELY if is_in_range else PLAIN
+    plain_score = PLAIN_IF_LARGE if is_in_range and is_large else PLAIN
+    weight = (
+        0 if not is_on_rails or blockage.score < least_score else LIKELY_WEIGHT if blockage.score < plain_score else 1.0
+    )
     is_inside = max(blockage.left_m, -blockage.right_m) <= reading.strip.half_width_m - SIDE_ERROR_M
     return Sighting(
         OBSTACLE,
